@@ -1,0 +1,84 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _writable(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"the folder {path.parent} does not exist; create it first")
+    return path
+
+
+repo = click.option(
+    "--repo",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=".",
+    metavar="DIR",
+    help="A folder in the repository.  [default: .]",
+)
+policy = click.option(
+    "--policy", metavar="NAME|FILE", help="A preset (default, strict, advisory) or a TOML file."
+)
+python = click.option(
+    "--python",
+    metavar="EXE",
+    help="The project's interpreter.  [default: its .venv, else the active one, else ours]",
+)
+change = _together(
+    repo,
+    click.option(
+        "--base", metavar="REV", help="The merge target.  [default: origin/HEAD, main or master]"
+    ),
+    click.option("--head", metavar="REV", help="The change.  [default: the working tree]"),
+    click.option("--staged", is_flag=True, help="Take the index as the head."),
+    policy,
+    python,
+)
+model = click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="PROVIDER:ID",
+    help="anthropic:ID or openai:ID. Repeat it for several models.",
+)
+reviewers = _together(
+    model,
+    click.option("--author-model", metavar="ID", help="The model that wrote this."),
+    click.option("--no-model", is_flag=True, help="The facts alone."),
+)
+no_cache = click.option("--no-cache", is_flag=True, help="Reuse no earlier result.")
+
+
+def output(*formats: str) -> Callable[[F], F]:
+    """`--format` and `--output`. With no `formats`, those of a report."""
+    return _together(
+        click.option(
+            "--format",
+            "form",
+            type=click.Choice(formats or ("text", "json", "markdown", "sarif")),
+            default="text",
+        ),
+        click.option(
+            "--output",
+            type=click.Path(dir_okay=False, writable=True, path_type=Path),
+            callback=_writable,
+            help="Write the result here instead of to stdout.",
+        ),
+    )

@@ -1,0 +1,18 @@
+"""The two ways in which work stops early."""
+
+
+class DemurError(Exception):
+    """A cause, and what the user can do about it."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(f"{cause}\n  try: {fix}" if fix else cause)
+        self.cause = cause
+        self.fix = fix
+
+
+class UsageError(DemurError):
+    """Bad arguments or policy. Nothing was reviewed (exit 2)."""
+
+
+class StepError(DemurError):
+    """A step could not finish, so the review is incomplete (exit 3)."""

@@ -1,0 +1,225 @@
+"""The data that moves through a review. `Report` is also the saved JSON format."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, computed_field
+
+from reviewer.text import digest, printable, squeeze
+from reviewer.verdict import EXIT_CODES, Verdict, decide
+
+Status = Literal["pass", "fail", "error", "skipped"]
+Severity = Literal["high", "medium", "low"]
+Evidence = Literal["fact", "reproduced", "argued"]
+
+# Text from a diff, a tool or a model: control characters are spelled out on the way in.
+Text = Annotated[str, BeforeValidator(lambda v: printable(v) if isinstance(v, str) else v)]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def but(self, **changes: object) -> Self:
+        """A validated copy with some fields replaced."""
+        return self.model_validate({**dict(self), **changes})
+
+
+class Quote(Frozen):
+    """Text that code has found in a file."""
+
+    path: Text
+    line: int
+    text: Text
+
+
+class Proof(Frozen):
+    """A test, and what it did on each side of the change."""
+
+    test: Text
+    base: Status = "skipped"
+    head: Status = "skipped"
+    base_output: Text = ""
+    head_output: Text = ""
+    outcome: Literal["regression", "new-code", "old", "refuted", "broken", "unrun"] = "unrun"
+    reason: Text = ""
+    rerun: Text = ""
+
+
+class Detail(Frozen):
+    label: Text
+    text: Text
+
+
+class Finding(Frozen):
+    id: Text = ""
+    source: Text
+    rule: Text
+    severity: Severity
+    evidence: Evidence = "fact"
+    blocking: bool = False
+    path: Text | None = None
+    line: int | None = None
+    message: Text
+    excerpt: Text = ""
+    """The source from `line` on."""
+    side: Literal["head", "base"] = "head"
+    """`base` when `line` and `excerpt` are of code that the change removed."""
+    details: tuple[Detail, ...] = ()
+    trigger: Text = ""
+    confidence: float | None = None
+    found_by: tuple[Text, ...] = ()
+    proof: Proof | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
+    @property
+    def needs_answer(self) -> bool:
+        """Whether the person who signs off must name this finding."""
+        return self.blocking or self.severity == "high"
+
+    def identified(self, *key: object) -> Self:
+        """With an id drawn from `key`, which must hold no line number and no model's wording."""
+        return self.but(id=digest(self.source, self.path, *key)[:8])
+
+
+class Dismissed(Frozen):
+    """A model's claim that did not become a finding, or was withdrawn."""
+
+    kind: Literal["refuted", "ungrounded", "duplicate", "old", "withdrawn"]
+    reason: Text
+    message: Text
+    path: Text | None = None
+    line: int | None = None
+    found_by: tuple[Text, ...] = ()
+    proof: Proof | None = None
+
+
+class CheckResult(Frozen):
+    name: Text
+    status: Status
+    summary: Text = ""
+    output: Text = ""
+    old: int = 0
+    """Problems that the base has too."""
+    cached: bool = False
+    project: Text = ""
+    shard: Text = ""
+
+    @property
+    def title(self) -> str:
+        part = " ".join(filter(None, [self.project, self.shard]))
+        return f"{self.name} ({part})" if part else self.name
+
+
+class Unreviewed(Frozen):
+    path: Text
+    reason: Text
+    required: bool = False
+    """Whether leaving it unread makes the review incomplete."""
+
+
+class Usage(Frozen):
+    model: Text
+    calls: int = 0
+    cached_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+class Dispute(Frozen):
+    finding: Text
+    reason: Text
+    outcome: Literal["stands", "withdrawn", "behaviour-change"]
+    explanation: Text
+    quote: Quote | None = None
+    run: Proof | None = None
+
+
+class Section(Frozen):
+    """A titled list that every format shows after the findings."""
+
+    title: Text
+    items: tuple[Text, ...]
+
+
+class Outcome(Frozen):
+    """What one step adds to the report."""
+
+    checks: tuple[CheckResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    dismissed: tuple[Dismissed, ...] = ()
+    unreviewed: tuple[Unreviewed, ...] = ()
+    notes: tuple[Text, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        status: Status,
+        summary: str,
+        findings: Iterable[Finding] = (),
+        *,
+        output: str = "",
+        old: int = 0,
+    ) -> "Outcome":
+        check = CheckResult(name=name, status=status, summary=summary, output=output, old=old)
+        return Outcome(checks=(check,), findings=tuple(findings))
+
+    @staticmethod
+    def join(parts: Iterable["Outcome"]) -> "Outcome":
+        parts = list(parts)
+        return Outcome(
+            checks=tuple(check for part in parts for check in part.checks),
+            findings=tuple(finding for part in parts for finding in part.findings),
+            dismissed=tuple(claim for part in parts for claim in part.dismissed),
+            unreviewed=tuple(dict.fromkeys(file for part in parts for file in part.unreviewed)),
+            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        )
+
+
+class Report(Outcome):
+    schema_version: Literal[1] = 1
+    subject: Literal["change", "plan"] = "change"
+    base: Text | None = None
+    """The merge base."""
+    head: Text | None = None
+    """None for the index or the working tree."""
+    tree: Text | None = None
+    """Git's id for the content that was reviewed."""
+    files: int = 0
+    policy: Text = ""
+    only: tuple[Text, ...] = ()
+    """The checks that `--only` chose. A report that has any is a part, not a whole review."""
+    independence: Text = ""
+    usage: tuple[Usage, ...] = ()
+    disputes: tuple[Dispute, ...] = ()
+    sections: tuple[Section, ...] = ()
+    transcript: Text | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Verdict:
+        """Always computed. The value in a saved report is never read back."""
+        return decide(self)
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+
+def ordered(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Most pressing first, each with an id of its own."""
+    seen: Counter[str] = Counter()
+    unique = []
+    for finding in sorted(findings, key=lambda f: (f.path or "", f.line or 0, f.rule, f.message)):
+        if not finding.id:
+            finding = finding.identified(finding.rule, squeeze(finding.excerpt) or finding.message)
+        seen[finding.id] += 1
+        repeat = seen[finding.id]
+        unique.append(finding.but(id=digest(finding.id, repeat)[:8]) if repeat > 1 else finding)
+    rank = ["high", "medium", "low"]
+    return tuple(sorted(unique, key=lambda f: (not f.blocking, rank.index(f.severity))))

@@ -1,0 +1,207 @@
+"""The policy's keys. Their default values are in `policies/default.toml`."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pathspec import GitIgnoreSpec
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from reviewer.findings import Finding, Frozen
+
+BUILT_IN_CHECKS = ("lint", "types", "tests", "security", "integrity")
+OUR_CREDENTIALS = re.compile(
+    r"(ANTHROPIC|OPENAI|AZURE_OPENAI)_\w*(KEY|TOKEN)|(GITHUB|GH)_\w*TOKEN|ACTIONS_\w*TOKEN"
+)
+
+
+@cache
+def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+def matches(patterns: tuple[str, ...], path: str) -> bool:
+    """Whether a path matches any pattern, in `.gitignore` syntax."""
+    return bool(patterns) and _spec(patterns).match_file(path)
+
+
+def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    patterns = tuple(pattern.removeprefix("./") for pattern in patterns)
+    _spec(patterns)
+    return patterns
+
+
+def _variable(name: str) -> str:
+    if not name.isidentifier():
+        raise ValueError(f"{name!r} is not a variable's name; list names, without values")
+    if OUR_CREDENTIALS.fullmatch(name):
+        raise ValueError(f"{name} is a key that the project's code must never see; remove it")
+    return name
+
+
+def _folder(path: str) -> str:
+    folder = PurePosixPath(path)
+    if folder.is_absolute() or ".." in folder.parts:
+        raise ValueError("give a path inside the repository, from its root")
+    return str(folder)
+
+
+def _command(command: str | tuple[str, ...]) -> tuple[str, ...]:
+    return ("sh", "-c", command) if isinstance(command, str) else command
+
+
+Patterns = Annotated[tuple[str, ...], AfterValidator(_patterns)]
+Variables = tuple[Annotated[str, AfterValidator(_variable)], ...]
+Inside = Annotated[str, AfterValidator(_folder)]
+Command = Annotated[tuple[str, ...], BeforeValidator(_command)]
+
+
+class Table(Frozen):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Switch(Table):
+    enabled: bool
+
+
+class Security(Switch):
+    ignore: tuple[str, ...]
+
+
+class Tests(Switch):
+    args: tuple[str, ...]
+    env: Variables
+    network: bool
+    build: Command
+
+
+class Integrity(Switch):
+    coverage: bool
+    mutation_seconds: NonNegativeFloat
+
+
+class CustomCheck(Table):
+    name: str = Field(pattern=r"^[A-Za-z][\w.-]*$")
+    command: Command = Field(min_length=1)
+    format: Literal["exit", "sarif", "junit"] = "exit"
+    report: Inside | None = None
+    cwd: Inside = "."
+    paths: Patterns = ()
+    failure_codes: tuple[int, ...] = (1,)
+    env: Variables = ()
+    network: bool = True
+    blocking: bool = True
+    seconds: PositiveFloat | None = None
+
+
+class Block(Table):
+    also: tuple[str, ...]
+    never: tuple[str, ...]
+
+    def apply(self, finding: Finding) -> Finding:
+        def listed(patterns: tuple[str, ...]) -> bool:
+            names = (finding.source, f"{finding.source}/{finding.rule}")
+            return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+
+        if listed(self.never):
+            # It would have blocked, so a person still has to acknowledge it.
+            return finding.but(blocking=False, severity="high") if finding.blocking else finding
+        return finding.but(blocking=True) if listed(self.also) else finding
+
+
+class Sandbox(Table):
+    mode: Literal["auto", "required", "off"]
+    mounts: tuple[str, ...]
+
+
+class Limits(Table):
+    check_seconds: PositiveFloat
+    proof_seconds: PositiveFloat
+    proof_memory_mb: PositiveInt
+    written_file_mb: PositiveInt
+    changed_files: PositiveInt
+    changed_lines: PositiveInt
+
+
+class Price(Table):
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cache_read: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
+
+class Reviewer(Table):
+    models: tuple[str, ...]
+    allow_same_model: bool
+    openai_api: Literal["auto", "responses", "chat"]
+    effort: Literal["default", "low", "medium", "high", "xhigh", "max"]
+    context_tokens: int = Field(ge=2000)
+    part_tokens: int = Field(ge=200)
+    concurrency: PositiveInt
+    max_steps: int = Field(ge=0)
+    max_tokens: PositiveInt
+    max_usd: PositiveFloat
+    max_seconds: PositiveFloat
+    prices: dict[str, Price]
+
+
+class GitHub(Table):
+    sole_maintainer: bool
+    fork_proofs: bool
+    inline_comments: int = Field(ge=0)
+
+
+class Project(Table):
+    path: Inside = "."
+    python: str | None = None
+    depends_on: tuple[Inside, ...] = ()
+
+    def holds(self, path: str) -> bool:
+        return self.path == "." or path.startswith(f"{self.path}/")
+
+
+class Policy(Table):
+    preset: Literal["default", "strict", "advisory"]
+    locked: Patterns
+    generated: Patterns
+    rules: tuple[str, ...]
+    rule_files: Patterns
+    block: Block
+    lint: Switch
+    types: Switch
+    security: Security
+    tests: Tests
+    integrity: Integrity
+    sandbox: Sandbox
+    limits: Limits
+    reviewer: Reviewer
+    github: GitHub
+    checks: tuple[CustomCheck, ...] = ()
+    projects: tuple[Project, ...] = ()
+
+    @property
+    def check_names(self) -> tuple[str, ...]:
+        return (*BUILT_IN_CHECKS, *(check.name for check in self.checks))
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        names = [*self.check_names, "reviewer", "claims"]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"the check name {name!r} is taken; choose another")
+        folders = {project.path for project in self.projects}
+        for project in self.projects:
+            if unknown := sorted(set(project.depends_on) - folders):
+                raise ValueError(f"depends_on names {unknown[0]!r}; add it to [[projects]]")
+        return self

@@ -1,0 +1,24 @@
+"""Rendering a report. Code writes every word that is not quoted from a finding."""
+
+from reviewer.errors import UsageError
+from reviewer.findings import Report
+
+
+def render(report: Report, format: str = "text", *, terminal: bool = False) -> str:
+    """The report as `text`, `json`, `markdown` or `sarif`. `terminal` adds colour to text."""
+    match format:
+        case "json":
+            return report.model_dump_json(indent=2) + "\n"
+        case "text":
+            from reviewer.report.terminal import render_text
+
+            return render_text(report, terminal=terminal)
+        case "markdown":
+            from reviewer.report.markdown import render_markdown
+
+            return render_markdown(report)
+        case "sarif":
+            from reviewer.report.sarif import render_sarif
+
+            return render_sarif(report)
+    raise UsageError(f"unknown format {format!r}", "use text, json, markdown or sarif")
