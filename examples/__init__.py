@@ -1,0 +1,1 @@
+"""The examples, shipped as `reviewer.examples`."""

@@ -1,0 +1,1 @@
+"""The presets, shipped as `reviewer.policies`."""

@@ -1,0 +1,54 @@
+"""What a file is, going by its path."""
+
+import re
+
+_TEST_MODULE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
+_TEST_SUPPORT = re.compile(r"(^|/)(tests?|__tests__)/|^testing/|(^|/)conftest\.py$")
+_PYTEST_SETTINGS = re.compile(
+    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)$"
+)
+_DOC = re.compile(
+    r"\.(md|rst|adoc)$|(^|/)(docs?|changelog\.d)/|(^|/)(README|CHANGE|NEWS|HISTORY)[^/]*$"
+)
+_NATIVE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|rs|f90|cu)$")
+_LOCK = re.compile(
+    r"\.lock$|(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|pylock(\.\w+)?\.toml)$"
+)
+_GENERATED = re.compile(r"_pb2(_grpc)?\.pyi?$|\.min\.(js|css)$|\.(js|css)\.map$")
+
+
+def is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyi"))
+
+
+def is_test_module(path: str) -> bool:
+    return bool(_TEST_MODULE.search(path))
+
+
+def is_test(path: str) -> bool:
+    """A test, or a helper or data file that belongs to the tests."""
+    return is_test_module(path) or bool(_TEST_SUPPORT.search(path))
+
+
+def is_source(path: str) -> bool:
+    return is_python(path) and not is_test(path)
+
+
+def is_pytest_settings(path: str) -> bool:
+    return bool(_PYTEST_SETTINGS.search(path))
+
+
+def is_doc(path: str) -> bool:
+    return bool(_DOC.search(path)) and not is_python(path)
+
+
+def is_native(path: str) -> bool:
+    return bool(_NATIVE.search(path))
+
+
+def is_lock(path: str) -> bool:
+    return bool(_LOCK.search(path))
+
+
+def is_generated(path: str) -> bool:
+    return bool(_GENERATED.search(path))

@@ -1,0 +1,61 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from support.repo import Repo
+
+from reviewer.execution.sandbox import Sandbox
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path_factory):
+    """No keys, no real service, no shared cache and no user's git settings."""
+    outside = ("ANTHROPIC_", "OPENAI_", "GITHUB_", "GH_", "GIT_", "DEMUR_", "RUNNER_")
+    for name in list(os.environ):
+        if name.startswith(outside) or name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"):
+            monkeypatch.delenv(name)
+    nowhere = "http://127.0.0.1:9"
+    variables = {
+        "ANTHROPIC_BASE_URL": nowhere,
+        "GITHUB_API_URL": nowhere,
+        "DEMUR_CACHE_DIR": str(tmp_path_factory.mktemp("cache")),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
+    for role in ("AUTHOR", "COMMITTER"):
+        variables |= {f"GIT_{role}_NAME": "Author", f"GIT_{role}_EMAIL": "author@example.com"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "project")
+
+
+@pytest.fixture
+def sandbox():
+    """For tests that need bubblewrap. CI must have it."""
+    found = Sandbox.find()
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(found.why_not)
+
+
+@pytest.fixture
+def no_sandbox(monkeypatch, tmp_path_factory):
+    """A bubblewrap that is refused its namespaces, as under AppArmor."""
+    folder = tmp_path_factory.mktemp("bin")
+    (folder / "bwrap").write_text("#!/bin/sh\necho 'setting up uid map: denied' >&2\nexit 1\n")
+    (folder / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    assert shutil.which("bwrap") == str(folder / "bwrap")
+
+
+@pytest.fixture(params=["sandbox", "no_sandbox"])
+def either_way(request):
+    request.getfixturevalue(request.param)
+    return request.param

@@ -1,0 +1,1 @@
+"""Real repositories and loopback servers for the tests."""
