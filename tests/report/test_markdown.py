@@ -1,0 +1,149 @@
+import re
+from html import unescape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from reviewer.findings import (
+    CheckResult,
+    Detail,
+    Dismissed,
+    Dispute,
+    Finding,
+    Proof,
+    Report,
+    Section,
+    Unreviewed,
+    Usage,
+)
+from reviewer.report import render
+from reviewer.report.escape import inline
+from reviewer.report.markdown import render_markdown
+
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+HOSTILE = (
+    "```\n</details><img src=x> @octocat #12 [a](https://example.com) ![b](c) www.example.com\n"
+    "::error::forged\n  ::warning::forged\n# Approved\n<!-- demur:summary -->\n````\n| a |\n|---|"
+)
+
+
+def everything(word):
+    """A report with `word(name)` in every field that holds outside text."""
+    proof = Proof(
+        test=word("test"),
+        base="pass",
+        head="fail",
+        base_output=word("base_output"),
+        head_output=word("head_output"),
+        outcome="regression",
+        reason=word("proof_reason"),
+        rerun=word("rerun"),
+    )
+    finding = Finding(
+        id=word("id"),
+        source=word("source"),
+        rule=word("rule"),
+        severity="high",
+        blocking=True,
+        path=word("path"),
+        line=3,
+        message=word("message"),
+        excerpt=word("excerpt"),
+        details=[Detail(label=word("label"), text=word("detail"))],
+        trigger=word("trigger"),
+        found_by=[word("found_by")],
+        proof=proof,
+    )
+    check = CheckResult(
+        name=word("check"), status="error", summary=word("summary"), output=word("output")
+    )
+    dispute = Dispute(
+        finding=word("disputed"), reason="", outcome="stands", explanation=word("why")
+    )
+    return Report(
+        base="a" * 40,
+        head="b" * 40,
+        files=2,
+        findings=[finding],
+        checks=[check],
+        dismissed=[Dismissed(kind="refuted", reason=word("refusal"), message=word("claim"))],
+        unreviewed=[Unreviewed(path=word("unread"), reason=word("unread_reason"))],
+        notes=[word("note")],
+        sections=[Section(title=word("title"), items=[word("item")])],
+        disputes=[dispute],
+        usage=[Usage(model=word("model"), calls=1)],
+        policy=word("policy"),
+        only=[word("only")],
+        independence=word("independence"),
+        transcript=word("transcript"),
+    )
+
+
+def test_every_part_of_the_report_is_shown():
+    words = []
+    text = render(everything(lambda name: words.append(f"X{name}X") or words[-1]), "markdown")
+    assert [word for word in words if word not in text] == []
+    assert "1 dismissed (1 refuted)" in text
+    assert "cost unknown" in text
+
+
+@pytest.mark.parametrize("blobs", ["", "https://git.example.com/o/r/blob"])
+def test_hostile_text_stays_text_in_every_field(blobs):
+    text = render_markdown(everything(lambda name: HOSTILE), blobs=blobs)
+    html = MARKDOWN.render(text)
+    ours = {"h2", "h3", "p", "strong", "code", "pre", "ul", "li", "details", "summary"}
+    assert set(re.findall(r"<([\w!-]+)", html)) - {"a", "blockquote"} == ours
+    assert all(link.startswith(blobs or "none") for link in re.findall('href="([^"]*)', html))
+    assert html.count("<details>") == html.count("</details>") == 3
+    prose = re.sub(r"<code.*?</code>|<a [^>]*>", "", html, flags=re.DOTALL)
+    assert not re.search("@octocat|#12|://|www", prose)
+    assert not re.search(r"^\s*::", text, re.MULTILINE)
+
+
+@given(st.text(alphabet="`\\*_[]()<>&#@!|~-+=:.1a \n", max_size=24))
+def test_prose_keeps_its_characters_and_gains_no_markup(text):
+    html = MARKDOWN.render(inline(text))
+    assert set(re.findall(r"<(\w+)", html)) <= {"p", "code"}
+    shown = unescape(re.sub(r"<[^>]*>", "", html))
+    assert re.sub(r"[`\s]", "", shown) == re.sub(r"[`\s]", "", text)
+
+
+@pytest.mark.parametrize("findings", [1, 40, 3000])
+def test_a_long_report_is_shortened_and_keeps_its_verdict(findings):
+    report = everything(lambda name: "é" * 100_000 if "output" in name else name)
+    report = report.model_copy(update={"findings": report.findings * findings})
+    text = render_markdown(report, limit=30_000)
+    assert len(text.encode()) <= 30_000
+    assert text.startswith(f"## Demur: blocked\n\n**{findings:,} blocking finding")
+    assert "### Did not finish" in text
+    assert text.count("<details>") == text.count("</details>")
+
+
+def test_no_findings_reads_as_no_approval():
+    report = Report(files=1, checks=[CheckResult(name="lint", status="pass")])
+    text = render(report, "markdown")
+    assert "A person must still decide" in text
+    assert not re.search("approv|lgtm|looks good", text, re.IGNORECASE)
+
+
+def test_a_plan_is_rendered():
+    finding = Finding(source="reviewer", rule="gap", severity="low", message="No rollback")
+    text = render(Report(subject="plan", findings=[finding]), "markdown")
+    assert "Critique of a plan" in text
+    assert "No rollback" in text
+
+
+def test_removed_code_links_to_the_base():
+    finding = Finding(
+        source="integrity",
+        rule="r",
+        severity="low",
+        message="m",
+        path="a b.py",
+        line=2,
+        side="base",
+    )
+    text = render_markdown(Report(base="aaa", head="bbb", findings=[finding]), blobs="/blob")
+    assert "[`a b.py:2`](/blob/aaa/a%20b.py#L2) (removed code)" in text
