@@ -14,6 +14,7 @@ from reviewer.execution.interpreter import default_python, describe
 from reviewer.execution.process import Processes
 from reviewer.execution.sandbox import Sandbox
 from reviewer.execution.scratch import scratch_folder
+from reviewer.masking import Masker
 from reviewer.policy import Policy, load_policy
 from reviewer.policy.schema import Project
 
@@ -28,6 +29,19 @@ class Session:
     """One for each project that the change touches, and each that depends on one of them."""
     root: Workspace
     """The repository as one project."""
+
+    @property
+    def mask(self) -> Masker:
+        """Knows the secrets on the changed lines, so it hides them in a test's output too."""
+        change = self.change
+
+        def changed_lines() -> Iterator[str]:
+            for file in change.files:
+                yield from (text for _, text in change.added_lines(file))
+                before = change.base.lines(file.old_path or "") if file.removed else []
+                yield from (text for n, text in enumerate(before, 1) if n in file.removed)
+
+        return self.root.once("mask", lambda: Masker(changed_lines(), self.policy.tests.env))
 
     def workspace_for(self, path: str) -> Workspace:
         holders = [w for w in self.workspaces if w.project.holds(path)]
@@ -58,8 +72,8 @@ def open_session(
             max_files=rules.limits.changed_files,
             max_lines=rules.limits.changed_lines,
         )
-        off = rules.sandbox.mode == "off"
-        sandbox = Sandbox(None, "the policy turns it off") if off else Sandbox.find()
+        unwanted = rules.sandbox.mode == "off"
+        sandbox = Sandbox(None, "the policy turns it off") if unwanted else Sandbox.find()
         cache, processes = Cache(enabled=use_cache), Processes()
         interpreter = describe(_python(change, Project(), python))
         root = Workspace(change, rules, Project(), interpreter, sandbox, cache, processes, scratch)
@@ -67,9 +81,14 @@ def open_session(
             replace(root, project=project, python=describe(_python(change, project, python)))
             for project in _affected(change, rules.projects)
         ]
+        if not rules.projects:
+            workspaces = [root]
+        elif root.files and all(workspace.project.path != "." for workspace in workspaces):
+            # What lies outside every project is read by the checks, but has no suite to run.
+            off = {"types": rules.types.but(enabled=False), "tests": rules.tests.but(enabled=False)}
+            workspaces.append(replace(root, policy=rules.but(**off)))
         try:
-            chosen = tuple(workspaces) if rules.projects else (root,)
-            yield Session(change, rules, cache, sandbox, chosen, root)
+            yield Session(change, rules, cache, sandbox, tuple(workspaces), root)
         finally:
             processes.stop(strays=not sandbox)
         cache.prune()

@@ -50,6 +50,10 @@ class Change:
         """A base file's path on the head. None if the file was deleted."""
         return self.by_old_path[path].new_path if path in self.by_old_path else path
 
+    def added_lines(self, file: FileChange) -> list[tuple[int, str]]:
+        lines = self.head.lines(file.path) if file.added else []
+        return [(number, text) for number, text in enumerate(lines, 1) if number in file.added]
+
     @cached_property
     def commits(self) -> list[Commit]:
         """Oldest first. The defect search must never see these."""

@@ -79,9 +79,11 @@ class Store:
     def line(self, *arguments: str, ok: tuple[int, ...] = (0,)) -> str:
         return decode(self.run(*arguments, ok=ok)).strip()
 
-    def names(self, *arguments: str, index: Path | None = None) -> list[str]:
+    def names(
+        self, *arguments: str, index: Path | None = None, ok: tuple[int, ...] = (0,)
+    ) -> list[str]:
         """The fields of a command's `-z` output."""
-        return os.fsdecode(self.run(*arguments, index=index)).split("\0")[:-1]
+        return os.fsdecode(self.run(*arguments, index=index, ok=ok)).split("\0")[:-1]
 
     def new_index(self) -> Path:
         return self._scratch / f"index-{uuid.uuid4().hex}"

@@ -1,1 +1,1 @@
-"""."""
+"""Lint, types, tests, security and the policy's own checks. Each reports only what is new."""

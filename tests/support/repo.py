@@ -48,7 +48,9 @@ class Repo:
             if content is None:
                 file.unlink()
             else:
-                file.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+                file.write_bytes(
+                    content if isinstance(content, bytes) else dedent(content).encode()
+                )
         return self
 
     def commit(self, files=None, message="Change"):

@@ -1,0 +1,135 @@
+"""Finding secrets with detect-secrets' patterns, and keeping them out of prompts and reports.
+
+Only the detectors' patterns are used, so nothing is ever verified over the network.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from reviewer.policy.schema import OUR_CREDENTIALS
+
+M = TypeVar("M", bound=BaseModel)
+
+MASK = "[masked secret]"
+
+# These match ordinary text too, such as a test database's address or a constant's name.
+_LOOSE = (
+    "ArtifactoryDetector",
+    "BasicAuthDetector",
+    "JwtTokenDetector",
+    "TelegramBotTokenDetector",
+)
+_MODEL_KEYS = re.compile(r"\bsk-(?:ant|proj)-[\w-]{32,}|\bgithub_pat_\w{50,}")
+_KEYWORD = re.compile(r"key|pass|pwd|secret|token|contrase", re.IGNORECASE)
+_ASSIGNED = re.compile(
+    r"""(?:(?:secret|token|password|api_?key)["']?\s*[:=]\s*["']"""
+    r"|^[^A-Za-z]*(?:export )?[A-Z_]*(?:SECRET|TOKEN|PASSWORD|_KEY)="
+    r"|(?:secret|token|password|api_?key): )"
+    r"""((?=[\w+/=!@#%^&*~-]*\d)[\w+/=!@#%^&*~-]{12,})(?:["']|\s*$)""",
+    re.IGNORECASE,
+)
+_KEY_BODY = re.compile(
+    r"(?<=PRIVATE KEY-----).{40,20000}?(?=-----END|\Z)|^\W*\d*\W*[A-Za-z0-9+/]{64}\W*$",
+    re.DOTALL | re.MULTILINE,
+)
+_TOKEN_TAIL = re.compile(r"[\w-]*")
+_WINDOW = 600
+
+
+class Secret(NamedTuple):
+    kind: str
+    value: str
+    certain: bool
+    """It has the shape of one issuer's credential, and is not just assigned to a telling name."""
+
+
+@cache
+def _detectors() -> tuple[list[tuple[str, re.Pattern[str], bool]], Any]:
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+
+    classes = get_mapping_from_secret_type_to_class()
+    patterns = [
+        (kind, pattern, plugin.__name__ not in _LOOSE)
+        for kind, plugin in sorted(classes.items())
+        for pattern in getattr(plugin, "denylist", ())
+        if plugin.__name__ != "IPPublicDetector"
+    ]
+    return [*patterns, ("API Key", _MODEL_KEYS, True)], classes["Secret Keyword"]()
+
+
+def find_secrets(line: str) -> list[Secret]:
+    found: dict[str, Secret] = {}
+    # Some patterns are quadratic, so a very long line is read in overlapping windows.
+    for start in range(0, max(len(line) - _WINDOW, 1), _WINDOW):
+        for secret in _scan(line[start : start + 2 * _WINDOW]):
+            if not any(secret.value in known for known in found):
+                found[secret.value] = secret
+    return list(found.values())
+
+
+def _scan(text: str) -> Iterator[Secret]:
+    if len(text) < 12:
+        return
+    patterns, keywords = _detectors()
+    for kind, pattern, certain in patterns:
+        for match in pattern.finditer(text):
+            captured = max((group or "" for group in match.groups()), key=len, default="")
+            tail = _TOKEN_TAIL.match(text, match.end())
+            whole = (match[0] + (tail[0] if tail else "")).strip(" =:\"'")
+            is_password = kind == "Basic Auth Credentials"
+            value = captured if is_password or len(captured) >= 20 else whole
+            if not _is_placeholder(value):
+                yield Secret(kind, value, certain)
+    if _KEYWORD.search(text):
+        for value in (*keywords.analyze_string(text), *_ASSIGNED.findall(text)):
+            if len(value) >= 8 and " " not in value and not _is_placeholder(value):
+                yield Secret("Secret Keyword", value, False)
+
+
+def _is_placeholder(value: str) -> bool:
+    return value.startswith(("{", "<", "$", "%")) or len(set(value)) < 4
+
+
+class Masker:
+    """Masks what looks like a secret in place, and the known ones wherever they turn up."""
+
+    def __init__(self, lines: Iterable[str] = (), variables: Iterable[str] = ()) -> None:
+        names = [*filter(OUR_CREDENTIALS.fullmatch, os.environ), *variables]
+        values = {secret.value for line in lines for secret in find_secrets(line)}
+        # A plain word that is assigned to `password` would otherwise vanish from all the code.
+        values = {value for value in values if re.search(r"\d", value) or len(value) >= 24}
+        values |= {os.environ.get(name, "") for name in names}
+        self._known = sorted((v for v in values if len(v) >= 8), key=lambda v: (-len(v), v))
+
+    def __call__(self, text: str) -> str:
+        text = _KEY_BODY.sub(lambda body: re.sub(r"[A-Za-z0-9+/=]{16,}", MASK, body[0]), text)
+        for value in self._known:
+            text = text.replace(value, MASK)
+        return "\n".join(map(_mask_line, text.split("\n")))
+
+    def apply(self, model: M) -> M:
+        """A copy with every text masked, however deep it lies."""
+        return model.model_validate(self._deep(model.model_dump()))
+
+    def _deep(self, value: object) -> object:
+        if isinstance(value, dict):
+            return {key: self._deep(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._deep(item) for item in value]
+        return self(value) if isinstance(value, str) else value
+
+
+def _mask_line(line: str) -> str:
+    for secret in find_secrets(line):
+        if secret.kind == "Basic Auth Credentials":
+            line = line.replace(f":{secret.value}@", f":{MASK}@")
+        elif secret.kind != "Private Key":
+            # The last place, because the name that it is assigned to may spell the same.
+            before, found, after = line.rpartition(secret.value)
+            line = before + MASK + after if found else line
+    return line
