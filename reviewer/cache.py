@@ -94,7 +94,7 @@ class Cache:
         setting = os.environ.get("DEMUR_CACHE_MB", "")
         room = (int(setting) if setting.isdigit() else DEFAULT_MEGABYTES) * 2**20
         entries = []
-        for part in ("results", "tools", "transcripts"):
+        for part in ("results", "tools", "transcripts", "reviews"):
             for entry in (self._home / part).glob("*"):
                 with suppress(OSError):
                     entries.append((entry.stat().st_mtime, _size(entry), entry))

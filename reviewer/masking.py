@@ -52,7 +52,7 @@ class Secret(NamedTuple):
 def _detectors() -> tuple[list[tuple[str, re.Pattern[str], bool]], Any]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
-    classes = get_mapping_from_secret_type_to_class()
+    classes: dict[str, Any] = get_mapping_from_secret_type_to_class()
     patterns = [
         (kind, pattern, plugin.__name__ not in _LOOSE)
         for kind, plugin in sorted(classes.items())

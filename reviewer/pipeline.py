@@ -1,41 +1,146 @@
 """change -> facts -> argue -> verify -> verdict -> report."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from reviewer import facts as checks
-from reviewer.findings import Report, ordered
+from reviewer import record
+from reviewer.argue.claims import check_claims
+from reviewer.change.author import author_models
+from reviewer.errors import UsageError
+from reviewer.facts import combine, gather
+from reviewer.findings import Outcome, Report, ordered
+from reviewer.models import Panel
+from reviewer.models.choice import choose, independence
+from reviewer.opposition import oppose, unopposed, with_rerun
 from reviewer.progress import Progress, silent
-from reviewer.session import open_session
+from reviewer.session import Session, open_session
+from reviewer.steps import contained
+from reviewer.verify.bench import Bench
+from reviewer.verify.dispute import carry_over
 
 
 def review(
-    repo=".",
+    repo: str | Path = ".",
     *,
-    base=None,
-    head=None,
-    staged=False,
-    policy=None,
-    python=None,
-    no_model=False,
-    only=(),
-    shard=None,
-    facts=(),
-    use_cache=True,
-    progress=silent,
-    **rest,
-):
+    base: str | None = None,
+    head: str | None = None,
+    staged: bool = False,
+    policy: str | Path | None = None,
+    python: str | Path | None = None,
+    models: Sequence[str] = (),
+    author_model: str | None = None,
+    no_model: bool = False,
+    description: str = "",
+    plan: str | Path | None = None,
+    proofs: bool = True,
+    only: Sequence[str] = (),
+    shard: str | None = None,
+    facts: Sequence[str | Path] = (),
+    use_cache: bool = True,
+    progress: Progress = silent,
+) -> Report:
+    """Do what the `review` command does. `description` is the text itself, not a file's name.
+
+    Raises `UsageError` where the command exits with 2. A step that fails is in the report.
+    """
+    _refuse_conflicts(models, no_model, only, shard, facts)
+    without_model = "--no-model" if no_model else "--only" if only else ""
     with open_session(
         repo, base=base, head=head, staged=staged, policy=policy, python=python, use_cache=use_cache
-    ) as s:
-        out = checks.combine(s, facts) if facts else checks.gather(s, only, shard, progress)
-        c = s.change
-        out = out.but(findings=ordered(map(s.policy.block.apply, out.findings)))
-        return Report(
-            **dict(out),
-            base=c.base_commit,
-            head=c.head_commit,
-            tree=c.head_tree,
-            files=len(c.files),
-            only=only,
+    ) as session:
+        change, settings = session.change, session.policy.reviewer
+        authors = [author_model] if author_model else author_models(change.commits)
+        chosen = [] if without_model else choose(models, authors, settings)
+        report = _blank_report(session, only)
+        if change.files and facts:
+            report = _add(session, report, combine(session, [Path(file) for file in facts]))
+        elif change.files:
+            report = _add(session, report, gather(session, only, shard, progress))
+
+        if change.files and without_model:
+            report = _add(session, report, unopposed(session, without_model))
+        elif change.files:
+            with Panel(chosen, settings, session.cache, session.mask) as panel:
+                report = _argue(Bench(session, proofs), panel, report, description, progress)
+            options = ["--staged"] * staged + (["--python", str(python)] if python else [])
+            report = report.but(
+                findings=[with_rerun(f, change, panel.folder, options) for f in report.findings],
+                independence=independence(chosen, authors) if chosen else "",
+            )
+
+        report = carry_over(record.load(change.store.root), report)
+        last = record.Record(
+            report=report,
+            base=change.tip_commit,
+            staged=staged,
+            policy=os.path.abspath(policy) if policy and os.path.isfile(policy) else policy,
+            python=os.path.abspath(python) if python and "/" in str(python) else python,
+            models=tuple(map(str, chosen)),
+            authors=tuple(authors),
+            contents=record.contents(change),
         )
+        record.save(change.store.root, last)
+        return report
+
+
+def _refuse_conflicts(
+    models: Sequence[str],
+    no_model: bool,
+    only: Sequence[str],
+    shard: str | None,
+    facts: Sequence[object],
+) -> None:
+    if models and (no_model or only):
+        raise UsageError("--model was given, but --no-model or --only asks for none", "drop one")
+    if only and facts:
+        raise UsageError("--only runs checks, and --facts takes them as run", "give one of them")
+    if shard and list(only) != ["tests"]:
+        raise UsageError("--shard divides the tests alone", "--only tests --shard 1/3")
+
+
+def _blank_report(session: Session, only: Sequence[str]) -> Report:
+    change = session.change
+    notes = []
+    if ".review.toml" in change.by_new_path:
+        notes.append("The change's own .review.toml plays no part: policy comes from the base.")
+    return Report(
+        base=change.base_commit,
+        head=change.head_commit,
+        tree=change.head_tree,
+        files=len(change.files),
+        policy=session.policy.preset,
+        only=tuple(only),
+        unreviewed=change.skipped,
+        notes=tuple(notes),
+    )
+
+
+def _add(session: Session, report: Report, outcome: Outcome) -> Report:
+    """Steps only ever add to a report, so no later one can take a fact away."""
+    rated = ordered(map(session.policy.block.apply, outcome.findings))
+    joined = Outcome.join([report, outcome.but(findings=rated)])
+    return report.but(**dict(joined.but(findings=ordered(joined.findings))))
+
+
+def _argue(
+    bench: Bench, panel: Panel, report: Report, description: str, progress: Progress
+) -> Report:
+    session = bench.session
+    opposed = contained("reviewer", lambda: oppose(bench, panel, report, progress))
+    report = _add(session, report, session.mask.apply(opposed))
+    if any(check.status == "error" for check in opposed.checks):
+        claims = Outcome.of("claims", "skipped", "the reviewer did not finish")
+    elif not panel.models:
+        claims = Outcome.of("claims", "skipped", "no model ran")
+    else:
+        with progress("checking the author's claims"):
+            claims = contained(
+                "claims", lambda: check_claims(panel.models[0], session.change, description, report)
+            )
+    report = _add(session, report, session.mask.apply(claims))
+    return report.but(
+        notes=[*report.notes, *sorted(panel.notes)],
+        usage=panel.budget.usage,
+        transcript=panel.transcript and str(panel.transcript),
+    )

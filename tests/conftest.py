@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from support.models import ModelServer
 from support.repo import Repo
 
 from reviewer.execution.sandbox import Sandbox
@@ -59,3 +60,15 @@ def no_sandbox(monkeypatch, tmp_path_factory):
 def either_way(request):
     request.getfixturevalue(request.param)
     return request.param
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Both SDKs, pointed at one scripted loopback server."""
+    models = ModelServer()
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", models.url)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{models.url}/v1")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "anthropic-test-key")
+    monkeypatch.setenv("OPENAI_API_KEY", "openai-test-key")
+    yield models
+    models.close()

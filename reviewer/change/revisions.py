@@ -24,6 +24,7 @@ class Change:
     store: Store
     base_commit: str
     """The merge base."""
+    tip_commit: str
     head_commit: str | None
     """None for the index or the working tree."""
     head_tree: str
@@ -100,6 +101,7 @@ def load_change(
     return Change(
         store=store,
         base_commit=base,
+        tip_commit=tip_commit,
         head_commit=last if head else None,
         head_tree=tree,
         base=tip if base == tip_commit else Snapshot.of(store, base),

@@ -88,15 +88,24 @@ class Snapshot:
         paths = filter(wanted, self.entries.keys() | other.entries.keys())
         return self.with_files({path: other.entries.get(path) for path in paths})
 
-    def check_out(self, folder: Path) -> None:
+    @cached_property
+    def _index(self) -> Path:
         index = self._store.new_index()
         listing = "".join(f"{e.mode} {e.blob}\t{path}\0" for path, e in self.entries.items())
-        folder.mkdir(parents=True)
         self._store.run(
             "update-index", "-z", "--index-info", stdin=os.fsencode(listing), index=index
         )
-        self._store.run("checkout-index", "--all", index=index, work_tree=folder)
-        index.unlink(missing_ok=True)
+        return index
+
+    def containing(self, text: str, *, regex: bool = False) -> list[str]:
+        """The files with a line that holds some text, or matches a POSIX extended expression."""
+        how = ("--cached", "-lz", "--text", "--no-color", "-E" if regex else "-F")
+        pattern = text.replace("\0", "")
+        return self._store.names("grep", *how, "-e", pattern, index=self._index, ok=(0, 1))
+
+    def check_out(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        self._store.run("checkout-index", "--all", index=self._index, work_tree=folder)
         for path in filter(is_python, self.files):
             # mypy and Python trust a cache when size and time match. A time drawn from the
             # content keeps their caches warm, and a changed file never looks unchanged.

@@ -22,17 +22,24 @@ _SETTINGS = (
 )
 
 
+def _locate(folder: Path) -> list[Path]:
+    wanted = ["--show-toplevel", "--absolute-git-dir"]
+    wanted += ["--git-path", "objects", "--git-path", "index"]
+    try:
+        paths = git.Git(folder).rev_parse("--path-format=absolute", *wanted)
+    except git.CommandError as error:
+        cause = f"{folder.resolve()} is not in a git checkout: {_complaint(error.stderr)}"
+        raise UsageError(cause, "run it inside one, or give --repo DIR") from None
+    return [Path(path) for path in paths.split("\n")]
+
+
+def checkout_of(folder: Path) -> Path:
+    return _locate(folder)[0]
+
+
 class Store:
     def __init__(self, folder: Path, scratch: Path) -> None:
-        finder = git.Git(folder)
-        wanted = ["--show-toplevel", "--absolute-git-dir"]
-        wanted += ["--git-path", "objects", "--git-path", "index"]
-        try:
-            paths = finder.rev_parse("--path-format=absolute", *wanted).split("\n")
-        except git.CommandError as error:
-            cause = f"{folder} is not in a git checkout: {_complaint(error.stderr)}"
-            raise UsageError(cause, "run it inside one, or give --repo DIR") from None
-        self.root, self._git_dir, objects, self.user_index = map(Path, paths)
+        self.root, self._git_dir, objects, self.user_index = _locate(folder)
         self._scratch = scratch
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/info/alternates").write_bytes(bytes(objects) + b"\n")

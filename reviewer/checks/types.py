@@ -31,11 +31,11 @@ def check_types(workspace: Workspace) -> Outcome:
     options = _options(change.tip, settings)
     names = {package_root(side, path)[1] for side in (change.base, change.head) for path in changed}
 
-    def run(side: Snapshot, tree_id: str) -> MypyRun:
+    def run(side: Snapshot) -> MypyRun:
         snapshot = judged(change, side)
         paths = None
         if not options.keys() & {"files", "packages", "modules"}:
-            paths = _targets(workspace, side, tree_id, names, changed, options)
+            paths = _targets(workspace, side, names, changed, options)
         return workspace.cache.remember(
             ["mypy", workspace.fingerprint, snapshot.id, paths],
             MypyRun,
@@ -43,8 +43,8 @@ def check_types(workspace: Workspace) -> Outcome:
             keep=lambda result: not result.stopped,
         )
 
-    head = run(change.head, change.head_tree)
-    base = run(change.base, change.base_commit) if head.diagnostics else head
+    head = run(change.head)
+    base = run(change.base) if head.diagnostics else head
     new = brought(change, head.diagnostics, base.diagnostics)
     if head.stopped and not new:
         stop = head.diagnostics[-1]
@@ -88,7 +88,6 @@ def _options(tip: Snapshot, settings: str | None) -> Mapping[str, Any]:
 def _targets(
     workspace: Workspace,
     side: Snapshot,
-    tree_id: str,
     names: set[str],
     changed: set[str],
     options: Mapping[str, Any],
@@ -96,9 +95,7 @@ def _targets(
     """The changed files, the rest of their packages, and every file that imports from those."""
     wanted = "|".join(sorted(name for name in names if name.isidentifier())) or "$^"
     imports = rf"^\s*(from|import)\s(.*[ ,.])?({wanted})([ ,.;]|\s*$)"
-    search = ("grep", "-lzE", "--text", "--no-color", "-e", imports, tree_id)
-    hits = workspace.change.store.names(*search, ok=(0, 1))
-    importers = {hit.partition(":")[2] for hit in hits}
+    importers = set(side.containing(imports, regex=True))
     exclude = options.get("exclude", [])
     patterns = [exclude.strip()] if isinstance(exclude, str) else exclude
     project = workspace.project

@@ -1,0 +1,37 @@
+"""`review dispute`."""
+
+from pathlib import Path
+
+import click
+
+from reviewer.cli import console, options
+
+
+@click.command("dispute")
+@click.argument("finding_id", metavar="ID")
+@click.option("--reason", default="", help="Why the finding is wrong.")
+@click.option("--test", type=options.EXISTING_FILE, help="A pytest file that shows it.")
+@options.repo
+@options.model
+@options.output()
+def dispute(
+    finding_id: str,
+    reason: str,
+    test: Path | None,
+    repo: Path,
+    models: tuple[str, ...],
+    form: str,
+    output: Path | None,
+) -> None:
+    """Contest a finding of the last review, with evidence.
+
+    Prints that review with the outcome, and exits with its verdict's code.
+    """
+    from reviewer.verify import dispute as disputes
+
+    if not reason.strip() and not test:
+        raise click.UsageError("give --reason TEXT, --test FILE or both")
+    with console.progress() as progress, progress(f"hearing the dispute of {finding_id}"):
+        code = test.read_bytes() if test else None
+        report = disputes.dispute(repo, finding_id, reason, code, models)
+    console.finish(report, form, output)
