@@ -1,0 +1,204 @@
+"""`review --plan`: the steps and objections that a change leaves unanswered.
+
+This can only add findings, and an objection stands unless real code is quoted against it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from reviewer.argue.listing import diff_rows, heading
+from reviewer.argue.parts import triage
+from reviewer.argue.search import describe
+from reviewer.argue.tools import reading_tools
+from reviewer.change import Snapshot
+from reviewer.change.kinds import is_doc, is_test
+from reviewer.findings import Detail, Dismissed, Finding, Outcome, Quote, Report
+from reviewer.masking import Masker
+from reviewer.models import Choice, Conversation, Model, Prose, Reply, prompt
+from reviewer.plan.copies import copies_of
+from reviewer.plan.document import Plan, load_plan
+from reviewer.plan.saved import load_critique
+from reviewer.session import Session
+from reviewer.steps import contained
+from reviewer.text import count, squeeze, trim
+from reviewer.verdict import gaps
+from reviewer.verify.grounding import locate
+
+__all__ = ["Plan", "check_plan", "load_plan"]
+
+_FINDINGS_SHOWN = 40
+_PATHS_NAMED = 20
+
+
+class Departure(Reply):
+    step: str
+    """The words of the plan that ask for it, copied exactly."""
+    kind: Annotated[Literal["missing", "contradicted"], Choice]
+    explanation: Prose
+    """One or two sentences: what the step asks for, and what the code has instead."""
+    path: str
+    """The file with the code that contradicts the step, or ""."""
+    line: int
+    quote: str
+    """One to three whole lines of that code, copied exactly, or ""."""
+
+
+class Answer(Reply):
+    objection: str
+    """The objection's id."""
+    explanation: Prose
+    """One or two sentences: what the code does in the objection's scenario."""
+    prevented: bool
+    """Whether the code keeps that scenario from happening."""
+    path: str
+    """The file with the code that prevents it, or ""."""
+    line: int
+    quote: str
+    """One to three whole lines of that code, copied exactly, or ""."""
+
+
+class FollowUp(Reply):
+    departures: list[Departure]
+    answers: list[Answer]
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Turns what a model says into findings, as far as its quotes bear it out."""
+
+    model: Model
+    plan: Plan
+    head: Snapshot
+
+    def _code(self, cited: Departure | Answer) -> Quote | None:
+        return locate(self.head, cited.path, cited.quote, cited.line, self.model.panel.mask)
+
+    def departure(self, departure: Departure) -> Outcome:
+        step, code = self.plan.locate(departure.step), self._code(departure)
+        if not step or (departure.kind == "contradicted" and not code):
+            what = "code that it quotes is not in the change" if step else "step is not in the plan"
+            claim = Dismissed(
+                kind="ungrounded",
+                reason=f"the {what}",
+                message=departure.explanation,
+                found_by=(self.model.name,),
+            )
+            return Outcome(dismissed=(claim,))
+        finding = Finding(
+            source="plan",
+            rule=f"step-{departure.kind}",
+            severity="medium",
+            evidence="argued",
+            message=departure.explanation,
+            details=(Detail(label=f"line {step.line} of the plan", text=squeeze(step.text)),),
+            found_by=(self.model.name,),
+        )
+        if code:
+            finding = finding.but(path=code.path, line=code.line, excerpt=code.text)
+        return Outcome(findings=(finding.identified(finding.rule, squeeze(step.text)),))
+
+    def objection(self, objection: Finding, answers: Sequence[Answer]) -> Outcome:
+        answer = next((a for a in answers if a.objection.strip() == objection.id), None)
+        if answer is None:
+            why = "The model did not say."
+        elif not answer.prevented:
+            why = answer.explanation
+        elif code := self._code(answer):
+            note = (
+                f'For the objection "{trim(squeeze(objection.message), 200)}", {self.model.name}'
+                f" points to {code.path}:{code.line}. Whether that answers it is yours to judge."
+            )
+            return Outcome(notes=(note,))
+        else:
+            why = "The model called it answered, but the code that it quoted does not exist."
+        details = [
+            Detail(label="in this change", text=why),
+            Detail(label="the step", text=squeeze(objection.excerpt)),
+            *objection.details,
+        ]
+        finding = Finding(
+            source="plan",
+            rule="objection-unanswered",
+            severity=objection.severity,
+            evidence="argued",
+            message=f"An objection to the plan is unanswered: {objection.message}",
+            trigger=objection.trigger,
+            details=tuple(details),
+            found_by=objection.found_by,
+        )
+        return Outcome(findings=(finding.identified(objection.id),))
+
+
+def check_plan(session: Session, model: Model | None, plan: Plan, found: Outcome) -> Outcome:
+    """`found` is what the review has found so far. A failure is an `error` in the result."""
+    if model is None:
+        return Outcome.of("plan", "skipped", "no model compared the change with the plan")
+    return contained("plan", lambda: _compare(session, model, plan, found))
+
+
+def _compare(session: Session, model: Model, plan: Plan, found: Outcome) -> Outcome:
+    change, critique = session.change, load_critique(plan)
+    objections = critique.findings if critique else ()
+    copies = copies_of(plan, change.head)
+    head = change.head.with_files(dict.fromkeys(copies))
+    plan = replace(plan, text=model.panel.mask(Masker(plan.text.split("\n"))(plan.text)))
+    # In bytes, of which a token has about three: a third of the context, less the plan.
+    room = model.panel.settings.context_tokens - len(plan.text.encode())
+    diff, unseen = _diff(session, copies, room)
+    tools = reading_tools({"head": head, "base": change.base}, model.panel.mask)
+    request = prompt(
+        "plan_followup",
+        plan=plan.text,
+        objections=objections,
+        findings=[describe(finding) for finding in found.findings[:_FINDINGS_SHOWN]],
+        diff=diff,
+        unseen=_some(unseen),
+    )
+    reply = Conversation(model, prompt("plan_followup_system"), FollowUp, tools).ask(request)
+
+    judge = _Judge(model, plan, head)
+    steps = Outcome.join(map(judge.departure, reply.departures))
+    answers = Outcome.join(judge.objection(objection, reply.answers) for objection in objections)
+    summary = f"{count(len(steps.findings), 'step')} not carried out; " + (
+        f"{len(answers.findings)} of {count(len(objections), 'objection')} unanswered"
+        if critique
+        else "there is no saved critique"
+    )
+    notes = [*plan.notes, *_about(critique)]
+    if unseen:
+        summary += f"; {count(len(unseen), 'changed file')} not shown"
+        notes.append(f"The comparison with the plan was not shown the diff of {_some(unseen)}.")
+    result = Outcome.of("plan", "fail" if steps.findings or answers.findings else "pass", summary)
+    return Outcome.join([result.but(notes=notes), steps, answers])
+
+
+def _diff(session: Session, copies: Sequence[str], room: int) -> tuple[str, list[str]]:
+    """As many whole files of the diff as fit, source first, and the paths of the rest."""
+    change = session.change
+    readable, unread = triage(change, session.policy)
+    blocks, unseen = [], [file.path for file in unread]
+    for file in sorted(readable, key=lambda f: (is_doc(f.path), is_test(f.path))):
+        if file.path in copies:
+            continue
+        block = "\n".join([heading(change, file), *diff_rows(change, file)])
+        if (size := len(block.encode())) <= room:
+            blocks.append(block)
+            room -= size
+        else:
+            unseen.append(file.path)
+    return "\n\n".join(blocks), unseen
+
+
+def _some(paths: Sequence[str]) -> str:
+    more = len(paths) - _PATHS_NAMED
+    return ", ".join(paths[:_PATHS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _about(critique: Report | None) -> list[str]:
+    if critique is None:
+        return [
+            "No critique of this text of the plan is saved here, so only its steps were compared."
+            " Run `review plan` on it first."
+        ]
+    return [f"The plan's saved critique is incomplete ({gap})." for gap in gaps(critique)]
