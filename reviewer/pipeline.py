@@ -74,14 +74,21 @@ def review(
             report=report,
             base=change.tip_commit,
             staged=staged,
-            policy=os.path.abspath(policy) if policy and os.path.isfile(policy) else policy,
-            python=os.path.abspath(python) if python and "/" in str(python) else python,
+            policy=_anchored(policy),
+            python=_anchored(python),
             models=tuple(map(str, chosen)),
             authors=tuple(authors),
             contents=record.contents(change),
         )
         record.save(change.store.root, last)
         return report
+
+
+def _anchored(name: str | Path | None) -> str | None:
+    """A file's name that will hold in another folder. A preset's or a command's stays as it is."""
+    if name is None:
+        return None
+    return os.path.abspath(name) if os.path.isfile(name) else str(name)
 
 
 def _refuse_conflicts(

@@ -82,7 +82,7 @@ def _distance(model: ModelId, authors: Sequence[str]) -> int:
 
 
 def choose(asked: Sequence[str], authors: Sequence[str], settings: Reviewer) -> list[ModelId]:
-    """The models asked for, else the default that is furthest from the author. None, with no key."""
+    """The models asked for, else the default furthest from the author, else none: no key is set."""
     models = list(dict.fromkeys(map(ModelId.parse, asked or settings.models)))
     if not models:
         offered = [ModelId(p, name) for p in DEFAULTS if has_key(p) for name in DEFAULTS[p]]

@@ -1,0 +1,35 @@
+"""`review demo`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reviewer.cli import console, options
+
+
+@click.command("demo")
+@click.argument("example", default="session-cache")
+@options.reviewers
+@options.output()
+def demo(example: str, form: str, output: Path | None, **reviewers: Any) -> None:
+    """Review a bundled example: session-cache, shell-injection or last-page.
+
+    Exits with 0 when it ran, whatever the verdict.
+    """
+    from reviewer.demo import build_example
+    from reviewer.execution.scratch import scratch_folder
+    from reviewer.pipeline import review
+
+    with scratch_folder() as scratch, console.progress() as progress:
+        build_example(example, repo := scratch / example)
+        report = review(
+            repo,
+            head="change",
+            python=sys.executable,
+            use_cache=False,
+            progress=progress,
+            **reviewers,
+        )
+    console.show(report, form, output)

@@ -1,0 +1,99 @@
+import sys
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support.environments import make_environment
+from support.repo import check, only, rules
+
+from reviewer.checks.attribution import Diagnostic, brought
+from reviewer.session import open_session
+
+LINTED = {**only("lint"), "ruff.toml": 'lint.select = ["F", "E711"]'}
+FILLER = "".join(f"v{n} = {n}\n" for n in range(30))
+OLD = "def f(x):\n    return x == None\n"
+
+
+def test_deleted_import_is_new_on_a_line_that_did_not_change(repo):
+    body = f"{FILLER}print(os.sep)\n"
+    report = repo.change({**LINTED, "a.py": f"import os\n{body}"}, {"a.py": body}).facts()
+    assert [(f.rule, f.line, f.blocking) for f in report.findings] == [("F821", 31, True)]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        {"a.py": None, "b.py": OLD + FILLER},
+        {"a.py": FILLER + OLD},
+        {"a.py": FILLER, "b.py": OLD},
+        {"a.py": OLD.replace("x", "y") + FILLER},
+    ],
+    ids=["renamed", "moved down", "moved out", "edited"],
+)
+def test_old_problem_is_counted_and_does_not_block(repo, head):
+    report = repo.change({**LINTED, "a.py": OLD + FILLER}, head).facts()
+    assert (report.findings, check(report, "lint").old) == ((), 1)
+
+
+def test_a_copy_of_an_old_problem_is_new(repo):
+    report = repo.change({**LINTED, "a.py": OLD}, {"a.py": OLD.replace("f(", "g(") + OLD}).facts()
+    assert len(report.findings) == check(report, "lint").old == 1
+
+
+def test_without_settings_only_broken_code_blocks(repo):
+    report = repo.change(only("lint"), {"a.py": "import os\nmissing\n", "b.py": "def (:\n"}).facts()
+    blocking = {finding.rule: finding.blocking for finding in report.findings}
+    assert blocking == {"F401": False, "F821": True, "invalid-syntax": True}
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [
+        ({"ruff.toml": "fix = true\nfix-only = true\nlint.select = ['F']"}, {}),
+        ({}, {"ruff.py": "print('[]')"}),
+        ({}, {".ignore": "a.py"}),
+        ({}, {".ruff.toml": "exclude = ['a.py']"}),
+        (
+            {"ruff.toml": "extend = 'x.toml'", "x.toml": "lint.select = ['F']"},
+            {"x.toml": "lint.select = []"},
+        ),
+    ],
+)
+def test_the_tree_cannot_silence_ruff(repo, base, head):
+    report = repo.change({**LINTED, **base}, {"a.py": "import os\n", **head}).facts()
+    assert [(f.rule, f.blocking) for f in report.findings] == [("F401", True)]
+
+
+def test_settings_too_old_for_our_ruff_are_set_aside_and_the_report_says_so(repo):
+    repo.change({**LINTED, "ruff.toml": "no-such-setting = 1"}, {"a.py": "import os\nmissing\n"})
+    report = repo.facts()
+    assert [f.rule for f in report.findings if f.blocking] == ["F821"]
+    assert "cannot read the base's ruff settings" in "".join(report.notes)
+
+
+@pytest.mark.parametrize("code", [0, 1, 2])
+def test_the_projects_ruff_is_used_and_no_report_is_an_error(repo, tmp_path, code):
+    python = make_environment(tmp_path / "env")
+    (python.parent / "ruff").write_text(f"#!/bin/sh\nexit {code}\n")
+    (python.parent / "ruff").chmod(0o755)
+    report = repo.change(LINTED, {"a.py": ""}).facts(python=python)
+    assert (check(report, "lint").status, report.verdict) == ("error", "incomplete")
+    assert rules(repo.facts(python=sys.executable)) == []
+
+
+CODE = st.lists(st.sampled_from(["ok", "fine", "bad one", "bad two"]), min_size=1, max_size=8)
+
+
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(CODE, CODE)
+def test_exactly_the_surplus_of_problems_is_new(repo, old, new):
+    def problems(lines):
+        numbered = enumerate(lines, 1)
+        return [Diagnostic(path="f", line=n, rule=t, message="") for n, t in numbered if "bad" in t]
+
+    base = repo.commit({"f": "\n".join(old) + "\n"})
+    repo.write({"f": "\n".join(new) + "\n"})
+    with open_session(repo.path, base=base) as session:
+        found = [item.rule for item in brought(session.change, problems(new), problems(old))]
+    for rule in ("bad one", "bad two"):
+        assert found.count(rule) == max(new.count(rule) - old.count(rule), 0)

@@ -1,0 +1,73 @@
+import pytest
+from support.repo import check, only, rules
+
+import reviewer
+from reviewer.masking import MASK, Masker
+
+SCANNED = {**only("security"), "ruff.toml": 'lint.ignore = ["S"]'}
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+
+
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        ("import subprocess\nsubprocess.run(input(), shell=True)", "S602"),
+        ("import os\nos.system(input())", "S605"),
+        ("eval(input())", "S307"),
+        ("import pickle\npickle.loads(b)", "S301"),
+        ("import yaml\nyaml.load(b)", "S506"),
+    ],
+)
+def test_dangerous_calls_block_in_source_and_not_in_tests(repo, code, rule):
+    report = repo.change(SCANNED, {"app.py": code, "tests/test_app.py": code}).facts()
+    assert [(f.rule, f.path, f.severity, f.blocking) for f in report.findings] == [
+        (rule, "app.py", "high", True)
+    ]
+
+
+def test_everyday_code_does_not_block(repo):
+    code = "import random, subprocess\nassert random.random()\nsubprocess.run(['ls', x])\n"
+    assert repo.change(SCANNED, {"app.py": code}).facts().verdict == "needs-human"
+
+
+def test_a_suppressed_danger_must_be_acknowledged(repo):
+    (finding,) = repo.change(SCANNED, {"app.py": "eval(x)  # noqa: S307\n"}).facts().findings
+    assert (finding.severity, finding.blocking) == ("high", False)
+
+
+def test_secret_in_any_file_blocks_and_is_never_shown(repo):
+    report = repo.change(SCANNED, {"deploy.yml": f"name: x\nauth: {TOKEN}\n"}).facts()
+    assert [(f.rule, f.line, f.blocking) for f in report.findings] == [("secret", 2, True)]
+    for form in ("text", "json", "markdown", "sarif"):
+        assert TOKEN[4:] not in reviewer.render(report, form)
+
+
+def test_moved_secret_is_old(repo):
+    report = repo.change(
+        {**SCANNED, "a.txt": f"{TOKEN}\nb\n"}, {"a.txt": "b\n", "c.txt": f"x={TOKEN}"}
+    ).facts()
+    assert (rules(report), check(report, "security").old) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("token = '{}'", TOKEN),
+        ("DB_PASSWORD={}", "s3cr3tValue99xyz"),
+        ('password = "{}"', "correct-horse"),
+        ("postgres://app:{}@db/shop", "hunter2hunter2"),
+        ("key: {}", "sk-ant-" + "x1Y2" * 12),
+        ("-----BEGIN RSA PRIVATE" + " KEY-----\n{}\n-----END", "MIIEow1AAKCAQEA" * 4),
+        ("x" * 5000 + " {} " + "y" * 5000, TOKEN),
+    ],
+    ids=range(7),
+)
+def test_masking_keeps_the_lines_and_drops_the_secret(template, secret):
+    assert Masker()(template.format(secret)) == template.format(MASK)
+
+
+def test_masking_leaves_code_alone():
+    code = (
+        "def check(password, token=None):\n    key = table[password]\n    secret = load_secret_v2()"
+    )
+    assert Masker()(code) == code

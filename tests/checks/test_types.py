@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import pytest
+from support.environments import make_environment
+from support.repo import check, only
+
+from reviewer.cache import cache_home
+
+LIBRARY = "def price() -> int:\n    return 1\n"
+TYPED = {
+    **only("types"),
+    "mypy.ini": "[mypy]\n",
+    "shop/__init__.py": "",
+    "shop/prices.py": LIBRARY,
+    "app.py": "from shop.prices import price\n\ntotal: int = price()\nold: str = 1\n",
+}
+RETYPED = {"shop/prices.py": 'def price() -> str:\n    return ""\n'}
+
+
+@pytest.fixture(autouse=True)
+def warm(monkeypatch, tmp_path_factory, isolated):
+    monkeypatch.setenv("DEMUR_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "mypy-cache"))
+
+
+def test_broken_caller_in_an_untouched_file_with_our_mypy(repo, tmp_path, either_way):
+    python = make_environment(tmp_path / "env", with_pytest=False)
+    head = {**RETYPED, "mypy.ini": "[mypy]\nignore_errors = True\n", "mypy.py": ""}
+    report = repo.change(TYPED, head).facts(python=python)
+    assert [(f.path, f.line, f.blocking) for f in report.findings] == [("app.py", 3, True)]
+    assert check(report, "types").old == 1
+
+
+def test_errors_do_not_block_without_settings_nor_do_twins_and_old_syntax_hide_them(repo):
+    awkward = {
+        "one/run.py": "import shop\n",
+        "two/run.py": "import shop\n",
+        "legacy.py": "import shop\nprint 'old'\n",
+    }
+    base = {name: text for name, text in TYPED.items() if name != "mypy.ini"}
+    report = repo.change({**base, **awkward}, RETYPED).facts()
+    assert [(f.path, f.blocking) for f in report.findings] == [("app.py", False)]
+    assert report.verdict == "needs-human"
+
+
+def test_neither_a_same_sized_edit_nor_a_damaged_cache_hides_an_error(repo):
+    repo.change(TYPED, {"shop/prices.py": LIBRARY.replace("1", "22")})
+    assert check(repo.facts(), "types").status == "pass"
+    repo.write({"shop/prices.py": LIBRARY.replace("1", '""')})
+    assert [f.rule for f in repo.facts().findings] == ["return-value"]
+    for file in filter(Path.is_file, cache_home().rglob("*")):
+        file.write_bytes(b"\0damaged" * 50)
+    assert [f.rule for f in repo.facts().findings] == ["return-value"]
+
+
+def test_a_plugin_runs_in_the_sandbox(repo, tmp_path, sandbox):
+    marker = tmp_path / "escaped"
+    plugin = f"open({str(marker)!r}, 'w').close()\nraise SystemExit(9)\n"
+    repo.change({**TYPED, "mypy.ini": "[mypy]\nplugins = plugin.py\n"}, {"plugin.py": plugin})
+    assert check(repo.facts(), "types").status == "error"
+    assert not marker.exists()
