@@ -1,0 +1,1 @@
+"""Publishing a review on GitHub, and the gate that waits for a person."""

@@ -1,0 +1,108 @@
+"""Setting the commit status that a ruleset requires. Any doubt leaves it closed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from reviewer.errors import DemurError, UsageError
+from reviewer.github import status
+from reviewer.github.api import Repository
+from reviewer.github.client import Refused
+from reviewer.github.decision import Decision, decide
+from reviewer.github.event import Event
+from reviewer.github.objects import Pull
+
+# These run a workflow file that the change itself can rewrite.
+_UNTRUSTED_EVENTS = ("pull_request", "merge_group", "push")
+_ROUNDS = 4
+
+
+def run_gate(repository: Repository, event: Event, number: int | None) -> list[Decision]:
+    """Set the status for each pull request that the event is about."""
+    if event.name.startswith(_UNTRUSTED_EVENTS):
+        raise UsageError(
+            f"on {event.name}, the gate would run from the change's own workflow file",
+            "run it on workflow_run and issue_comment, as `review init` does",
+        )
+    queued = None if number else event.queued
+    head = "" if number else event.run("head_sha")
+    number = number or queued or event.number
+    if not (number or head):
+        raise UsageError("the event names no pull request", "give --pr NUMBER")
+    with _closing_on_error(repository, head, status.CONTEXT):
+        pulls = [repository.pull(number)] if number else _pulls_of_run(repository, event)
+    distinct = {(pull.head.sha, status.context(pull)): pull for pull in pulls}
+    return [_settle(repository, p, head if queued else p.head.sha) for p in distinct.values()]
+
+
+def _pulls_of_run(repository: Repository, event: Event) -> list[Pull]:
+    opened = repository.open_pulls()
+    # The run for a review may be of a commit that is no longer, or never was, the head.
+    return [pull for pull in opened if pull.head.sha == event.run("head_sha")] or [
+        pull for pull in opened if pull.head.ref == event.run("head_branch")
+    ]
+
+
+@contextmanager
+def _closing_on_error(repository: Repository, commit: str, name: str) -> Iterator[None]:
+    """An earlier success must not outlive a run that could not confirm it."""
+    try:
+        yield
+    except Exception:
+        if commit:
+            text = "The gate could not finish; comment to ask again"
+            with suppress(DemurError):
+                repository.add_status(
+                    commit, {"context": name, "state": "error", "description": text}
+                )
+        raise
+
+
+def _settle(repository: Repository, pull: Pull, commit: str) -> Decision:
+    """Set the status of `commit`: the pull request's head, or its merge group's."""
+    name = status.context(pull)
+    with _closing_on_error(repository, commit, name):
+        # Runs overlap, and the slower one may hold older news. So after each write we look
+        # again, and stop only when the status agrees with what was read after it.
+        for _ in range(_ROUNDS):
+            decisions = _decide_all(repository, pull)
+            if not decisions:
+                return Decision("pending", f"#{pull.number} is closed or has a newer head")
+            decision = _strictest(decisions, pull)
+            state, reason, url = decision.state, decision.reason, decision.url
+            if not status.set_status(repository, commit, name, state, reason, url):
+                break
+        else:
+            decision = Decision("pending", "The pull request kept changing; comment to ask again")
+            status.set_status(repository, commit, name, decision.state, decision.reason)
+    for each, made in decisions:
+        if made.reply:
+            _answer(repository, each, made.reply)
+    return decision
+
+
+def _decide_all(repository: Repository, pull: Pull) -> list[tuple[Pull, Decision]]:
+    """Pull requests with one head share its status, so each of them needs a sign-off."""
+
+    def shares(other: Pull) -> bool:
+        same = other.head.sha == pull.head.sha and status.context(other) == status.context(pull)
+        return same and other.state == "open"
+
+    numbers = {pull.number, *(other.number for other in repository.open_pulls() if shares(other))}
+    fresh = [repository.pull(number) for number in sorted(numbers)]
+    return [(each, decide(repository, each)) for each in fresh if shares(each)]
+
+
+def _strictest(decisions: list[tuple[Pull, Decision]], asked: Pull) -> Decision:
+    pull, decision = min(decisions, key=lambda pair: pair[1].is_open)
+    if len(decisions) == 1 and pull.number == asked.number:
+        return decision
+    return replace(decision, reason=f"#{pull.number} has this head: {decision.reason}")
+
+
+def _answer(repository: Repository, pull: Pull, reply: str) -> None:
+    try:
+        repository.add_comment(pull, reply)
+    except Refused as refusal:
+        cause = f"the status is set, but the reply was refused. {refusal.cause}"
+        raise Refused(refusal.status, cause, "give the job `pull-requests: write`") from None
