@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
-from reviewer.execution import Workspace
+from reviewer.checks.tests import head_suite
+from reviewer.errors import StepError
+from reviewer.execution import Workspace, run_suite
 from reviewer.findings import Finding
-from reviewer.integrity.rules import finding
+from reviewer.integrity.harness import Harness
+from reviewer.integrity.rules import finding, some
+from reviewer.integrity.selection import covers, function_of, parts
 from reviewer.policy.schema import matches
 
 
@@ -21,3 +25,43 @@ def locked_edits(workspace: Workspace) -> Iterator[Finding]:
             verb = "moves" if file.new_path else "removes"
             message = f"the change {verb} a file that the base's policy locks"
             yield finding("locked-edited", message, change.base, file.old_path, removed=True)
+
+
+def locked_not_run(harness: Harness) -> Iterator[Finding]:
+    """Locked tests that pass on the base, and that the head's suite skips or leaves out."""
+    workspace, change = harness.workspace, harness.change
+    paths = [
+        path
+        for path in change.base.files
+        if matches(workspace.policy.locked, path)
+        and harness.is_module(path)
+        and workspace.project.holds(path)
+        and path not in change.by_old_path
+    ]
+    if not paths or (head := head_suite(workspace)).problem:
+        return
+    ran = head.passed | head.failed.keys()
+    skipped = {result.path for test, result in head.results.items() if test not in ran}
+    if not harness.changed:
+        paths = [path for path in paths if path in skipped]
+    if not paths:
+        return
+    base = run_suite(workspace, change.base, paths)
+    if base.ran.code is None:
+        raise StepError(f"with the locked tests on the base, {base.problem}")
+    # With the harness untouched, only the code can have changed the ids of a test's cases.
+    lost = [
+        test
+        for test in sorted(base.passed - ran)
+        if not any(covers(failed, test) for failed in head.failed)
+        and (harness.changed or test in head.results or not _any_case_ran(test, ran))
+    ]
+    for path in paths:
+        if names := [test.partition("::")[2] for test in lost if covers(path, test)]:
+            line = parts(change.head, path).lines.get(names[0].partition("[")[0])
+            message = f"the base's policy locks {some(names)}, which the change skips or deselects"
+            yield finding("locked-not-run", message, change.head, path, line)
+
+
+def _any_case_ran(test: str, ran: set[str]) -> bool:
+    return any(covers(function_of(test), other) for other in ran)

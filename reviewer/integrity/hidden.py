@@ -1,0 +1,124 @@
+"""Findings for the failures that a change hides."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from reviewer.checks.tests import head_suite
+from reviewer.findings import Finding
+from reviewer.integrity.harness import Harness
+from reviewer.integrity.heirs import Fate, Heirs
+from reviewer.integrity.replay import STOPPED, Replay
+from reviewer.integrity.rules import finding, some
+from reviewer.integrity.runs import Seen, Witnessed, witness
+from reviewer.integrity.selection import covers, function_of, parts
+from reviewer.integrity.surface import Surface
+from reviewer.policy.schema import matches
+from reviewer.text import count, trim
+
+_WORST_FIRST = ["", "expectation-changed", "option-removed", "feature-removed", "api-followed"]
+_MOST_FOR_A_FILE = 10
+
+
+def judge(harness: Harness, surface: Surface, replay: Replay) -> list[Finding]:
+    fates = list(_fates(harness, surface, replay))
+    groups: dict[tuple[str, ...], list[Fate]] = defaultdict(list)
+    per_file: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for fate in fates:
+        path = fate.broke.test.partition("::")[0]
+        rule, how = (fate.rule, "") if fate.rule else _how_hidden(harness, fate.broke.test)
+        is_note = rule in ("feature-removed", "api-followed")
+        functions = per_file[rule, path]
+        if not is_note and len(functions) < _MOST_FOR_A_FILE:
+            functions.add(function_of(fate.broke.test))
+        own = function_of(fate.broke.test) in functions
+        groups[rule, how, function_of(fate.broke.test) if own else path].append(fate)
+    return [_finding(harness, rule, how, group) for (rule, how, _), group in groups.items()]
+
+
+def _fates(harness: Harness, surface: Surface, replay: Replay) -> Iterator[Fate]:
+    """One for each hidden test: the worst among its failures."""
+    hidden = replay.hidden
+    tests = {function_of(t) for t, result in hidden.items() if STOPPED not in result.raised}
+    unskip = any(result.outcome != "failed" for result in hidden.values())
+    again = witness(harness, replay.snapshot, tests, surface, follow=True, unskip=unskip)
+    heirs = Heirs(harness, surface, tests, again)
+    for test, result in hidden.items():
+        first = Seen(test=test, error=result.message, frames=result.frames)
+        if STOPPED in result.raised:
+            yield Fate("", first)
+        elif test in again.run.passed and test not in again.breaks:
+            # It passes under the code's new names. Otherwise it is flaky, and proves nothing.
+            if heirs.is_misfit(result):
+                yield Fate("api-followed", first)
+        else:
+            fates = [heirs.fate(broke) for broke in _breaks(again, test) or [first]]
+            fate = min(fates, key=lambda fate: _WORST_FIRST.index(fate.rule))
+            is_locked = matches(harness.workspace.policy.locked, test.partition("::")[0])
+            yield Fate("", fate.broke) if is_locked else fate
+
+
+def _breaks(again: Witnessed, test: str) -> list[Seen]:
+    """A test's failures, less those that only follow from an earlier one."""
+    breaks = again.breaks.get(test, [])
+    knock_on = ("AssertionError", "Failed")
+    return [b for b in breaks if b.error == breaks[0].error or b.error.startswith(knock_on)]
+
+
+def _how_hidden(harness: Harness, test: str) -> tuple[str, str]:
+    change = harness.change
+    path, _, name = test.partition("::")
+    new_path = change.new_path(path) or path
+    test, function = f"{new_path}::{name}", name.partition("[")[0]
+    results = head_suite(harness.workspace).results
+    result = results.get(test) or results.get(new_path)
+    old, new = parts(change.base, path), parts(change.head, new_path)
+    if result and result.outcome != "passed":
+        verb = "skips it" if result.outcome == "skipped" else "expects it to fail"
+        return "test-skipped", f"the change {verb}"
+    if result and old.tests.get(function) != new.tests.get(function):
+        return "test-weakened", "the change edits it to pass without pinning a new result"
+    if result:
+        files = some(sorted(harness.changed or harness.doctests), 3)
+        return "harness-rigged", f"it passes only with the change's edits to {files}"
+    if any(covers(function_of(test), other) for other in results):
+        return "test-removed", "the change drops or eases this case"
+    if function in new.tests:
+        return "test-removed", "the change keeps pytest from running it"
+    return "test-removed", "the change removes it while the code that it tests remains"
+
+
+def _finding(harness: Harness, rule: str, how: str, group: list[Fate]) -> Finding:
+    fate, base = group[0], harness.change.base
+    broke, heir = fate.broke, fate.heir
+    path, _, name = broke.test.partition("::")
+    names = [other.broke.test.partition("::")[2] for other in group]
+    who = some(names, 1)
+    failure = trim(broke.error.partition("\n")[0].removeprefix("AssertionError: "), 240)
+    gone = some(sorted({other.name for other in group}))
+    message = {
+        "expectation-changed": f"{who} fails on this code ({failure}), and the tests now expect"
+        " something else; confirm that the new behaviour is intended",
+        "option-removed": f"{who} is dropped, and the code no longer knows {gone}; confirm that"
+        " the removal is intended",
+        "feature-removed": f"{count(len(names), 'test')} of the base used {gone}, which the change"
+        f" removes: {some(names, 3)}",
+        "api-followed": f"{count(len(names), 'test')} of the base used an interface that the change"
+        f" renames or reshapes: {some(names, 3)}",
+    }.get(rule, f"{who} passes on the base and fails on this code ({failure}), but {how}")
+    details = {}
+    if rule == "expectation-changed":
+        details = {"old": broke.shown, "new": heir.shown if heir else ""}
+        if not heir or heir.shown == broke.shown:
+            details = {"failure": broke.error, "edited": some(sorted(harness.changed))}
+    elif how and (broke.values or "\n" in broke.error):
+        details = {"check": broke.shown, "failure": broke.error}
+    inside = [line for where, line in broke.frames if where == path]
+    line = inside[0] if inside else parts(base, path).lines.get(name.partition("[")[0])
+    line = None if path in harness.doctests else line
+    head = harness.change.head
+    if rule == "expectation-changed" and heir and harness.is_module(heir.path):
+        found = finding(rule, message, head, heir.path, heir.line, details=details)
+    else:
+        is_edited = base.entries.get(path) != head.entries.get(path)
+        found = finding(rule, message, base, path, line, removed=is_edited, details=details)
+    return found.identified(rule, function_of(broke.test), heir and heir.expected)

@@ -1,0 +1,118 @@
+"""The base's tests on the head's code: which of them fail while the head's own suite is silent."""
+
+import posixpath
+from dataclasses import dataclass, field
+
+from reviewer.change import Snapshot
+from reviewer.checks.tests import head_suite
+from reviewer.errors import StepError
+from reviewer.execution import SuiteRun, TestResult, run_suite
+from reviewer.findings import Finding
+from reviewer.integrity.harness import Harness
+from reviewer.integrity.rules import finding
+from reviewer.integrity.runs import run_across
+from reviewer.integrity.selection import (
+    base_tests_at_risk,
+    covers,
+    function_of,
+    head_tests_edited,
+    steered_by_source,
+)
+from reviewer.integrity.surface import Surface
+from reviewer.text import count
+
+STOPPED = "Stopped"
+"""In place of an exception's class, for a test during which pytest died or hung."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    snapshot: Snapshot
+    summary: str
+    hidden: dict[str, TestResult] = field(default_factory=dict)
+    """Tests that pass on the base, each with the result that the head's suite does not show."""
+    findings: tuple[Finding, ...] = ()
+
+
+def replay(harness: Harness, surface: Surface) -> Replay:
+    workspace, change = harness.workspace, harness.change
+    at_risk, steered = base_tests_at_risk(harness), steered_by_source(harness)
+    select = None if at_risk is None else at_risk | steered
+    snapshot = harness.mixed(tests=change.base, code=change.head)
+    has_tests = harness.doctests or any(map(harness.is_module, change.base.files))
+    if select == set() or not has_tests:
+        return Replay(snapshot, "no edit reaches the base's tests")
+    run, findings = run_across(harness, snapshot, select, surface), []
+    if not run.results and run.ran.code == 4:
+        if run_suite(workspace, change.base, select=()).problem:
+            return Replay(snapshot, "the base's tests do not start on the base either")
+        findings.append(_cannot_load(harness, run))
+        snapshot = snapshot.taking(change.head, lambda path: path.endswith("conftest.py"))
+        run = run_across(harness, snapshot, select, surface)
+
+    suspects = dict(run.failed)
+    suspects |= {t: r for t, r in run.results.items() if r.path in steered and t not in run.passed}
+    if run.problem and run.last_started and run.last_started not in run.results:
+        suspects[run.last_started] = TestResult(
+            id=run.last_started,
+            outcome="failed",
+            phase="call",
+            message=f"pytest {run.ran.ending} in this test",
+            raised=(STOPPED,),
+        )
+    hidden = _hidden(harness, suspects, select) if suspects else {}
+    if run.problem and not any(STOPPED in result.raised for result in hidden.values()):
+        raise StepError(f"with the base's tests on this code, {run.problem}")
+    summary = f"{count(len(run.results), 'test')} of the base ran on this code"
+    return Replay(snapshot, summary, hidden, tuple(findings))
+
+
+def _hidden(
+    harness: Harness, suspects: dict[str, TestResult], select: set[str] | None
+) -> dict[str, TestResult]:
+    change = harness.change
+    wanted = {function_of(test) for test, result in suspects.items() if result.phase != "collect"}
+    unloaded = [result for result in suspects.values() if result.phase == "collect"]
+    everything = select or set(filter(harness.is_module, change.base.files))
+    for result in unloaded:
+        wanted |= {test for test in everything if covers(result.id, test)} or {result.id}
+    base = run_suite(harness.workspace, change.base, wanted)
+    if base.ran.code is None or base.strays:
+        raise StepError(f"on the base, {base.problem}")
+    found = {}
+    for test in sorted(base.passed):
+        causes = (result for result in unloaded if covers(result.id, test))
+        if failure := suspects.get(test) or next(causes, None):
+            found[test] = failure
+    return _less_those_shown(harness, found) if found else {}
+
+
+def _less_those_shown(harness: Harness, found: dict[str, TestResult]) -> dict[str, TestResult]:
+    """A failure that the head's suite has too, under any name, is the tests check's to report."""
+    failed = head_suite(harness.workspace).failed
+    edited = head_tests_edited(harness)
+    moved = [r for test, r in failed.items() if any(covers(part, test) for part in edited)]
+    signs = {sign for result in moved for sign in (result.name, result.message)}
+    unloaded = [test for test, result in failed.items() if result.phase == "collect"]
+    return {
+        test: result
+        for test, result in found.items()
+        if test not in failed
+        and not any(covers(part, test) for part in unloaded)
+        and not signs & {test.partition("::")[2], result.message}
+    }
+
+
+def _cannot_load(harness: Harness, run: SuiteRun) -> Finding:
+    change = harness.change
+    paths = sorted(p for p in harness.changed if posixpath.basename(p) == "conftest.py")
+    if not paths:
+        raise StepError(f"with the base's tests on this code, {run.problem}")
+    return finding(
+        "harness-replaced",
+        "the base's conftest.py does not load on this code, so its tests ran with the new one",
+        change.head if paths[0] in change.head else change.base,
+        paths[0],
+        removed=paths[0] not in change.head,
+        details={"failure": run.ran.output.strip()},
+    )
