@@ -37,6 +37,8 @@ _KEY_BODY = re.compile(
     r"(?<=PRIVATE KEY-----).{40,20000}?(?=-----END|\Z)|^\W*\d*\W*[A-Za-z0-9+/]{64}\W*$",
     re.DOTALL | re.MULTILINE,
 )
+# pytest prints the two ends of a long value.
+_SHORTENED = re.compile(r"(?<![\w+/-])([\w+/-]+)\.\.\.([\w+/-]+)")
 _TOKEN_TAIL = re.compile(r"[\w-]*")
 _WINDOW = 600
 
@@ -110,7 +112,14 @@ class Masker:
         text = _KEY_BODY.sub(lambda body: re.sub(r"[A-Za-z0-9+/=]{16,}", MASK, body[0]), text)
         for value in self._known:
             text = text.replace(value, MASK)
-        return "\n".join(map(_mask_line, text.split("\n")))
+        lines = [(line, find_secrets(line)) for line in text.split("\n")]
+        values = [*self._known, *(s.value for _, found in lines for s in found if s.certain)]
+
+        def hide(ends: re.Match[str]) -> str:
+            is_secret = any(len(e) >= 6 and e in value for e in ends.groups() for value in values)
+            return MASK if is_secret else ends[0]
+
+        return _SHORTENED.sub(hide, "\n".join(_mask_line(*line) for line in lines))
 
     def apply(self, model: M) -> M:
         """A copy with every text masked, however deep it lies."""
@@ -124,8 +133,8 @@ class Masker:
         return self(value) if isinstance(value, str) else value
 
 
-def _mask_line(line: str) -> str:
-    for secret in find_secrets(line):
+def _mask_line(line: str, secrets: list[Secret]) -> str:
+    for secret in secrets:
         if secret.kind == "Basic Auth Credentials":
             line = line.replace(f":{secret.value}@", f":{MASK}@")
         elif secret.kind != "Private Key":

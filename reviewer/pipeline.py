@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from reviewer import record
@@ -13,6 +14,9 @@ from reviewer.findings import Outcome, Report, ordered
 from reviewer.models import Panel
 from reviewer.models.choice import choose, independence
 from reviewer.opposition import oppose, unopposed, with_rerun
+from reviewer.parallel import each
+from reviewer.plan.followup import Plan, check_plan, load_plan
+from reviewer.policy import Policy
 from reviewer.progress import Progress, silent
 from reviewer.session import Session, open_session
 from reviewer.steps import contained
@@ -26,7 +30,7 @@ def review(
     base: str | None = None,
     head: str | None = None,
     staged: bool = False,
-    policy: str | Path | None = None,
+    policy: str | Path | Policy | None = None,
     python: str | Path | None = None,
     models: Sequence[str] = (),
     author_model: str | None = None,
@@ -38,14 +42,17 @@ def review(
     shard: str | None = None,
     facts: Sequence[str | Path] = (),
     use_cache: bool = True,
+    remember: bool = True,
     progress: Progress = silent,
 ) -> Report:
     """Do what the `review` command does. `description` is the text itself, not a file's name.
 
+    With `remember`, it becomes the checkout's last review, the one that `review dispute` reopens.
     Raises `UsageError` where the command exits with 2. A step that fails is in the report.
     """
     _refuse_conflicts(models, no_model, only, shard, facts)
     without_model = "--no-model" if no_model else "--only" if only else ""
+    proposal = load_plan(Path(plan)) if plan else None
     with open_session(
         repo, base=base, head=head, staged=staged, policy=policy, python=python, use_cache=use_cache
     ) as session:
@@ -60,15 +67,20 @@ def review(
 
         if change.files and without_model:
             report = _add(session, report, unopposed(session, without_model))
+            if proposal:
+                report = _add(session, report, check_plan(session, None, proposal, report))
         elif change.files:
             with Panel(chosen, settings, session.cache, session.mask) as panel:
-                report = _argue(Bench(session, proofs), panel, report, description, progress)
+                bench = Bench(session, proofs)
+                report = _argue(bench, panel, report, description, proposal, progress)
             options = ["--staged"] * staged + (["--python", str(python)] if python else [])
             report = report.but(
                 findings=[with_rerun(f, change, panel.folder, options) for f in report.findings],
                 independence=independence(chosen, authors) if chosen else "",
             )
 
+        if not remember or isinstance(policy, Policy):
+            return report
         report = carry_over(record.load(change.store.root), report)
         last = record.Record(
             report=report,
@@ -131,20 +143,22 @@ def _add(session: Session, report: Report, outcome: Outcome) -> Report:
 
 
 def _argue(
-    bench: Bench, panel: Panel, report: Report, description: str, progress: Progress
+    bench: Bench,
+    panel: Panel,
+    report: Report,
+    description: str,
+    plan: Plan | None,
+    progress: Progress,
 ) -> Report:
     session = bench.session
     opposed = contained("reviewer", lambda: oppose(bench, panel, report, progress))
     report = _add(session, report, session.mask.apply(opposed))
-    if any(check.status == "error" for check in opposed.checks):
-        claims = Outcome.of("claims", "skipped", "the reviewer did not finish")
-    elif not panel.models:
-        claims = Outcome.of("claims", "skipped", "no model ran")
-    else:
-        with progress("checking the author's claims"):
-            claims = contained(
-                "claims", lambda: check_claims(panel.models[0], session.change, description, report)
-            )
+    finished = all(check.status != "error" for check in opposed.checks)
+    model = panel.models[0] if finished and panel.models else None
+    steps = [partial(check_claims, model, session.change, description, report)]
+    steps += [partial(check_plan, session, model, plan, report)] if plan else []
+    with progress("checking the author's claims") if model else silent(""):
+        claims = Outcome.join(each(partial(contained, "claims"), steps))
     report = _add(session, report, session.mask.apply(claims))
     return report.but(
         notes=[*report.notes, *sorted(panel.notes)],

@@ -7,7 +7,7 @@ import re
 _VOLATILE = [
     (re.compile(r"\b0x[0-9a-fA-F]{6,}\b"), "0x..."),
     (re.compile(r"\bid='\d{9,}'"), "id='...'"),
-    (re.compile(r"[^\s'\"(]*/pytest-of-[^/\s]+/pytest-\d+(/popen-gw\d+)?"), "<tmp>"),
+    (re.compile(r"(?<![^\s'\"(])[^\s'\"(]*/pytest-of-[^/\s]+/pytest-\d+(/popen-gw\d+)?"), "<tmp>"),
     (re.compile(r"(?:/tmp|<tmp>)/tmp\w{8}"), "<tmp>"),
     (re.compile(r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.,]\d+"), "<time>"),
     (re.compile(r"\b[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\b"), "<uuid>"),

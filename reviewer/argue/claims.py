@@ -24,7 +24,9 @@ class Statements(Reply):
     claims: list[Statement]
 
 
-def check_claims(model: Model, change: Change, description: str, found: Outcome) -> Outcome:
+def check_claims(model: Model | None, change: Change, description: str, found: Outcome) -> Outcome:
+    if model is None:
+        return Outcome.of("claims", "skipped", "no model finished a review to compare them with")
     words = "\n\n".join([description, *(commit.message for commit in change.commits)]).strip()
     against = {finding.id: describe(finding) for finding in found.findings[:_FINDINGS_SHOWN]}
     checks = [check for check in found.checks if check.name != "reviewer"]

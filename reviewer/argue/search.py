@@ -1,6 +1,7 @@
 """The defect search: one model, one part of the diff, and no word from the author."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,10 @@ from reviewer.text import squeeze, stable, trim
 Kind = Literal[
     "logic", "boundary", "error-handling", "concurrency", "state", "api-break", "security", "rule"
 ]
+
+_STATIC = ("lint", "types", "security", "reviewer")
+# A failing test's values may be a time, a random token, or a path that pytest has shortened.
+_VARYING = re.compile(r"\.\.\.|\d{4}|\d\.\d\d|(?=[a-f]*\d)[0-9a-f]{8}")
 
 
 class Claim(Reply):
@@ -47,9 +52,11 @@ class Objections(Reply):
 def describe(finding: Finding) -> str:
     """A finding in one line of a prompt."""
     place = f" {finding.place}" if finding.place else ""
-    return (
-        f"[{finding.source}/{finding.rule}]{place}: {trim(squeeze(stable(finding.message)), 400)}"
-    )
+    message = squeeze(stable(finding.message))
+    if finding.source not in _STATIC and (start := re.search(r": | \(", message)):
+        words = ("..." if _VARYING.search(w) else w for w in message[start.end() :].split(" "))
+        message = message[: start.end()] + " ".join(words)
+    return f"[{finding.source}/{finding.rule}]{place}: {trim(message, 400)}"
 
 
 @dataclass(frozen=True)

@@ -29,18 +29,19 @@ def check_lint(workspace: Workspace) -> Outcome:
         return Outcome.of("lint", "skipped", "no Python file was added or edited")
     configured = cache(partial(configures_ruff, workspace.change.tip))
     with_settings = {path for path in paths if configured(posixpath.dirname(path))}
-    own = workspace.python.program("ruff")
+    ruff = workspace.python.program("ruff") or our_ruff()
     try:
-        return _lint(workspace, own or our_ruff(), paths, with_settings)
+        return _lint(workspace, ruff, paths, with_settings)
     except StepError as error:
-        if own or not with_settings or not _UNREADABLE_SETTINGS.search(error.cause):
+        is_ours = ruff.samefile(our_ruff())
+        if not is_ours or not with_settings or not _UNREADABLE_SETTINGS.search(error.cause):
             raise
         note = (
             "The project has no ruff of its own, and Demur's cannot read the base's ruff settings,"
             " so lint blocks only on syntax errors and undefined names. Install the project's ruff"
             f" version to apply them. ({error.cause.splitlines()[-1].strip()})"
         )
-        return _lint(workspace, our_ruff(), paths, set()).but(notes=[note])
+        return _lint(workspace, ruff, paths, set()).but(notes=[note])
 
 
 def _lint(workspace: Workspace, ruff: Path, paths: list[str], with_settings: set[str]) -> Outcome:

@@ -47,7 +47,7 @@ def dispute(
             raise StepError(NO_KEY)
         with Panel(chosen, settings, session.cache, session.mask) as panel:
             model = next((m for m in panel.models if m.name not in finding.found_by), None)
-            result, after = _hear(Bench(session), model or panel.models[0], finding, reason, test)
+            result, after = hear(Bench(session), model or panel.models[0], finding, reason, test)
         report = _apply(last.report, session.mask.apply(result), after)
     record.save(checkout, last.but(report=report))
     return report.but(
@@ -70,7 +70,7 @@ def _find(report: Report, finding_id: str) -> Finding:
     return finding
 
 
-def _hear(
+def hear(
     bench: Bench, model: Model, finding: Finding, reason: str, test: bytes | None
 ) -> tuple[Dispute, Finding | None]:
     prover = bench.prover(finding.path)

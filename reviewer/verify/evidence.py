@@ -42,8 +42,9 @@ def checked(session: Session, finding: Finding, ruling: Ruling) -> Quote | str:
         if kind not in ("test", "doc") or not file or file.added.isdisjoint(span(quote)):
             return "its quote is not from a test or a document that this change wrote"
     elif ruling.defence == "illegal-input":
-        if kind not in ("test", "doc", "contract"):
-            return "its quote is not a test, a document, a signature or a check of the input"
+        expects_refusal = kind == "test" and "raises" in quote.text.lower()
+        if kind not in ("doc", "contract") and not expects_refusal:
+            return "its quote is not a document, a typed signature, a check or a test of one"
     elif finding.evidence == "reproduced":
         return "no quote can show that a reproduced failure does not happen"
     elif kind == "comment":
@@ -71,7 +72,8 @@ def _kind(change: Change, quote: Quote) -> str:
     lines = set(span(quote))
     if any(lines.intersection(scope.docstring) for scope in scopes):
         return "doc"
-    is_signature = any(lines.intersection(scope.header) for scope in scopes)
+    is_typed = re.search(r"\w: *\w", quote.text)
+    is_signature = is_typed and any(lines.intersection(scope.header) for scope in scopes)
     is_check = re.search(r"^\s*(raise|assert)\b", quote.text, re.MULTILINE)
     return "contract" if is_signature or is_check else "code"
 

@@ -69,6 +69,8 @@ def _judge(test: str, base: Trial, head: Trial, fails_with: str | None) -> tuple
     failure = next((f for f in head.failures if _as_predicted(f, fails_with)), None)
     if failure is None:
         return "broken", f"it fails with {_headline(head.failures[0])}, not with {fails_with}"
+    if head.read_source or "getsource" in test or "co_code" in test:
+        return "broken", "it inspects the code's text instead of its behaviour"
     if flaw := _flaw(test, failure):
         return "broken", flaw
     if not ran_code and not (differs and base.imported):
@@ -116,8 +118,6 @@ def _flaw(test: str, failure: TestResult) -> str | None:
     """A way of failing that has nothing to do with what the code does."""
     if _is_the_tests_own(failure) and {"SystemExit", "KeyboardInterrupt"} & set(failure.raised):
         return "the test itself exits"
-    if "getsource" in test or "co_code" in test:
-        return "it inspects the code's text instead of its behaviour"
     module = parse(test)
     last_line = failure.frames[-1][1] if failure.frames and _is_the_tests_own(failure) else None
     for function in ast.walk(module) if module else ():

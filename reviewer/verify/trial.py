@@ -26,6 +26,8 @@ class Trial(Frozen):
     """The path and name of each function of the project's that the test ran."""
     imported: bool = False
     spawned: bool = False
+    read_source: bool = False
+    """The test itself opened one of the project's source files."""
 
 
 def run_trial(workspace: Workspace, side: Snapshot, test: bytes, attempt: int = 1) -> Trial:
@@ -93,4 +95,10 @@ def _trial(run: SuiteRun, side: Snapshot) -> Trial:
         called=tuple((path, name) for path, name in ours if name != "<module>"),
         imported=bool(ours),
         spawned=any(event.get("kind") == "spawned" for event in run.extra),
+        read_source=any(
+            (event.get("kind"), event.get("by")) == ("read", FILE_NAME)
+            and is_source(str(event.get("path")))
+            and str(event.get("path")) in side
+            for event in run.extra
+        ),
     )

@@ -11,7 +11,12 @@ TOOL = """\
             "level": "error",
             "message": {"text": "unfinished"},
             "locations": [
-                {"physicalLocation": {"artifactLocation": {"uri": "src/x.js"}, "region": {"startLine": n}}}
+                {
+                    "physicalLocation": {
+                        "artifactLocation": {"uri": "src/x.js"},
+                        "region": {"startLine": n},
+                    }
+                }
             ],
         }
         for n, line in enumerate(pathlib.Path("src/x.js").read_text().splitlines(), 1)

@@ -24,7 +24,7 @@ def test_new_failure_in_a_suite_that_was_already_red(repo):
         {"tests/test_a.py": RED.replace("test_red", "test_crimson")},
         {
             "tests/test_a.py": "",
-            "tests/test_b.py": "class TestMoved:\n    def test_red(self):\n        assert 1 + 1 == 3",
+            "tests/test_b.py": "class TestB:\n    def test_red(self):\n        assert 1 + 1 == 3",
         },
     ],
     ids=["file renamed", "test renamed", "moved into a class"],

@@ -39,9 +39,9 @@ def test_installed_project(repo, python, either_way, install):
 
 
 def test_deleted_module_under_a_finder(repo, python, either_way):
-    install_finder(python, {"shop": str(repo.path / "code")})
-    base = {"code/__init__.py": "from .value import VALUE", "code/value.py": "VALUE = 1"}
-    assert rules(review_branch(repo, base, {"code/value.py": None})) == ["failing-test"]
+    install_finder(python, {"shop": str(repo.path / "sources")})
+    base = {"sources/__init__.py": "from .value import VALUE", "sources/value.py": "VALUE = 1"}
+    assert rules(review_branch(repo, base, {"sources/value.py": None})) == ["failing-test"]
 
 
 def test_child_with_a_cleared_environment(repo, python, sandbox):
