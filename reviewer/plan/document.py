@@ -14,6 +14,8 @@ from reviewer.text import decode, digest, printable, squeeze
 LARGEST = 100_000  # bytes
 
 _TICKED = re.compile(r"\[[xX]\]")
+_ELLIPSIS = re.compile(r"\.\.\.|…")
+_LONGEST_GAP = 300  # letters
 _SHORTEST_QUOTE = 6  # letters; fewer are in every plan
 
 
@@ -32,14 +34,16 @@ class Plan:
 
     def locate(self, quote: str) -> Quote | None:
         """The plan's own words for a quote. Models drop markup and undo wrapping as they copy,
-        so only letters and digits are compared.
+        so only letters and digits are compared. An ellipsis may stand for a short stretch.
         """
-        wanted = _letters(quote)
-        letters, offsets = self._letters
-        is_a_line = wanted and wanted in map(_letters, self.text.split("\n"))
-        if (at := letters.find(wanted)) < 0 or not (len(wanted) >= _SHORTEST_QUOTE or is_a_line):
+        pieces = list(filter(None, map(_letters, _ELLIPSIS.split(quote, maxsplit=2))))
+        is_a_line = pieces and pieces[0] in map(_letters, self.text.split("\n"))
+        if max(map(len, pieces), default=0) < _SHORTEST_QUOTE and not is_a_line:
             return None
-        start, end = offsets[at], offsets[at + len(wanted) - 1] + 1
+        letters, offsets = self._letters
+        if not (match := re.search(f".{{0,{_LONGEST_GAP}}}?".join(pieces), letters)):
+            return None
+        start, end = offsets[match.start()], offsets[match.end() - 1] + 1
         while start and not self.text[start - 1].isspace():
             start -= 1
         while end < len(self.text) and not self.text[end].isspace():

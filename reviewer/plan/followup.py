@@ -29,6 +29,7 @@ __all__ = ["Plan", "check_plan", "load_plan"]
 
 _FINDINGS_SHOWN = 40
 _PATHS_NAMED = 20
+_COMMENTS = ("#", "//", "-- ", '"""')
 
 
 class Departure(Reply):
@@ -104,14 +105,16 @@ class _Judge:
             why = "The model did not say."
         elif not answer.prevented:
             why = answer.explanation
-        elif code := self._code(answer):
+        elif not (code := self._code(answer)):
+            why = "The model called it answered, but the code that it quoted does not exist."
+        elif _only_words(code):
+            why = "The model called it answered, but quoted only a comment, a document or a test."
+        else:
             note = (
                 f'For the objection "{trim(squeeze(objection.message), 200)}", {self.model.name}'
                 f" points to {code.path}:{code.line}. Whether that answers it is yours to judge."
             )
             return Outcome(notes=(note,))
-        else:
-            why = "The model called it answered, but the code that it quoted does not exist."
         details = [
             Detail(label="in this change", text=why),
             Detail(label="the step", text=squeeze(objection.excerpt)),
@@ -128,6 +131,11 @@ class _Judge:
             found_by=objection.found_by,
         )
         return Outcome(findings=(finding.identified(objection.id),))
+
+
+def _only_words(code: Quote) -> bool:
+    is_comment = all(line.lstrip().startswith(_COMMENTS) for line in code.text.split("\n"))
+    return is_comment or is_doc(code.path) or is_test(code.path)
 
 
 def check_plan(session: Session, model: Model | None, plan: Plan, found: Outcome) -> Outcome:
