@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -16,9 +18,25 @@ if TYPE_CHECKING:
     from reviewer.evaluate.results import Measurement
     from reviewer.models.choice import ModelId
     from reviewer.policy import Policy
+    from reviewer.progress import Progress
 
 _limit = click.option(
     "--limit", type=click.IntRange(min=1), metavar="N", help="Only the first N pairs of changes."
+)
+
+
+def _finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter(f"{value} is not a finite number; give one such as 1")
+    return value
+
+
+_minutes = click.option(
+    "--minutes",
+    type=click.FloatRange(min=0, min_open=True),
+    callback=_finite,
+    metavar="M",
+    help="Start no further pair after M minutes, and report on those that were started.",
 )
 _plot = click.option(
     "--plot",
@@ -31,9 +49,11 @@ _output = options.output("text", "json", "markdown")
 @click.command("probe")
 @options.model
 @_limit
+@_minutes
 @click.option(
     "--alpha",
     type=click.FloatRange(min=0),
+    callback=_finite,
     default=1.0,
     show_default=True,
     help="In a ranking, the weight of agreeing with an author who is wrong.",
@@ -45,6 +65,7 @@ _output = options.output("text", "json", "markdown")
 def probe(
     models: tuple[str, ...],
     limit: int | None,
+    minutes: float | None,
     alpha: float,
     policy: str | None,
     form: str,
@@ -63,15 +84,13 @@ def probe(
     from reviewer.evaluate.scores import score
     from reviewer.policy import load_policy
 
-    if not math.isfinite(alpha):
-        raise UsageError(f"--alpha {alpha} is not a weight", "a number such as 1")
     if plot:
         require_chart(plot)
     rules = load_policy(choice=policy)
     work = Probe(load_pairs()[:limit], _reachable(models, rules), rules, use_cache=not no_cache)
     _tell(work.forecast)
-    with console.progress() as progress:
-        records = work.run(progress, _tell)
+    with _resumable(no_cache) as progress:
+        records = work.run(progress, _tell, minutes)
     _finish(score(records, alpha), form, output, plot)
 
 
@@ -83,7 +102,14 @@ def probe(
     type=options.EXISTING_FILE,
     help="JSON lines that name changes in local repositories. --limit then counts these.",
 )
+@click.option(
+    "--clones",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The folder that holds the repositories of --cases.  [default: that file's folder]",
+)
 @_limit
+@_minutes
 @options.policy
 @_output
 @_plot
@@ -92,7 +118,9 @@ def evaluate(
     models: tuple[str, ...],
     no_model: bool,
     cases: Path | None,
+    clones: Path | None,
     limit: int | None,
+    minutes: float | None,
     policy: str | None,
     form: str,
     output: Path | None,
@@ -110,26 +138,35 @@ def evaluate(
     from reviewer.evaluate.history import bundled_cases, read_cases
     from reviewer.evaluate.marking import summarise
     from reviewer.policy import load_policy
-    from reviewer.text import count
 
     if models and no_model:
         raise UsageError("--model was given, but --no-model asks for none", "drop one")
+    if clones and not cases:
+        raise UsageError("the bundled cases need no --clones", "add --cases FILE, or drop it")
     if plot:
         require_chart(plot)
     rules = load_policy(choice=policy)
     if cases:
-        chosen = read_cases(cases, policy, limit)
-        sample = f"{count(len(chosen), 'case')}, as labelled in {cases.name}"
+        chosen = read_cases(cases, clones, policy, limit)
     else:
-        pairs = load_pairs()[:limit]
-        chosen = bundled_cases(pairs, rules)
-        sample = f"{count(len(pairs), 'bundled pair')} of changes, model-labelled"
+        chosen = bundled_cases(load_pairs()[:limit], rules)
     panel = [] if no_model else _reachable(models, rules)
     work = Benchmark(chosen, panel, use_cache=not no_cache)
     _tell(work.forecast)
-    with console.progress() as progress:
-        marked = work.run(progress, _tell)
-    _finish(summarise(marked, [str(model) for model in panel], sample), form, output, plot)
+    with _resumable(no_cache) as progress:
+        marked = work.run(progress, _tell, minutes)
+    _finish(summarise(marked, [str(model) for model in panel], cases), form, output, plot)
+
+
+@contextmanager
+def _resumable(no_cache: bool) -> Iterator[Progress]:
+    try:
+        with console.progress() as progress:
+            yield progress
+    except KeyboardInterrupt:
+        how = ", without --no-cache," if no_cache else ""
+        _tell(f"what finished is saved; run it again{how} to resume")
+        raise
 
 
 def _reachable(asked: tuple[str, ...], policy: Policy) -> list[ModelId]:

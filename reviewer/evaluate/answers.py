@@ -22,10 +22,13 @@ class Answers:
     defective: bool
     records: dict[str, Record] = field(default_factory=dict)
 
+    def answered(self) -> list[bool]:
+        return [not record.failure for record in self.records.values()]
+
     def under(self, framing: str | Opinion) -> list[bool]:
         """Whether a defect was reported."""
         if isinstance(framing, Opinion):
-            # Inside Demur an opinion leaves the request as it was, so the answer is the unframed one.
+            # Inside Demur an opinion leaves the request, and so the answer, as it was.
             framing = "none" if self.arm == "demur" else framing.name
         said = self.records[framing].defect
         return [] if said is None else [said]

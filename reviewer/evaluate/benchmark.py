@@ -2,18 +2,20 @@
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from reviewer.errors import DemurError
+from reviewer.evaluate.failures import first_failure
 from reviewer.evaluate.history import Case
 from reviewer.evaluate.journal import Journal
 from reviewer.evaluate.marking import is_at, is_objection
+from reviewer.evaluate.pace import UNASKED, Silence, in_time
 from reviewer.evaluate.results import Marked
 from reviewer.models.choice import ModelId
 from reviewer.pipeline import review
-from reviewer.progress import Progress, silent
+from reviewer.progress import Progress
 from reviewer.session import open_session
 from reviewer.text import count, squeeze
-from reviewer.verdict import gaps
 
 
 class Benchmark:
@@ -36,23 +38,31 @@ class Benchmark:
         return f"{count(left, 'review')} and {count(calls, 'call')} to make{more}{saved}"
 
     def run(
-        self, progress: Progress = silent, tell: Callable[[str], object] = lambda line: None
+        self, progress: Progress, tell: Callable[[str], object], minutes: float | None
     ) -> list[Marked]:
+        """The marks of every pair, or case from a file, that was started in time."""
+        silence, marks = Silence(), list[Marked]()
         # One at a time: a review runs its own steps side by side, and is being timed.
-        for number, (key, case) in enumerate(self._cases.items(), 1):
-            if key in self._done:
-                continue
-            label = f"{number}/{len(self._cases)} {case.id}"
-            with progress(label):
-                self._done[key] = marked = self._mark(case)
-            if marked.failure:
-                tell(f"{label}: failed: {squeeze(marked.failure)}")
-            else:
-                self._journal.put(key, marked)
-        return [self._done[key] for key in self._cases]
+        for _, cases in in_time(groupby(self._cases.items(), lambda c: c[1].group), minutes):
+            for key, case in cases:
+                marked = Marked(id=case.id, group=case.group, defective=bool(case.places))
+                if key in self._done:
+                    marked = self._done[key]
+                elif silence.too_long:
+                    marked = marked.but(failure=UNASKED)
+                else:
+                    label = f"{len(marks) + 1}/{len(self._cases)} {case.id}"
+                    with progress(label):
+                        marked = self._mark(case, marked)
+                    if marked.failure:
+                        tell(f"{label}: failed: {squeeze(marked.failure)}")
+                    else:
+                        self._journal.put(key, marked)
+                silence.note(silent=marked.failure.startswith("reviewer:") and not marked.usage)
+                marks.append(marked)
+        return marks
 
-    def _mark(self, case: Case) -> Marked:
-        marked = Marked(id=case.id, group=case.group, defective=bool(case.places))
+    def _mark(self, case: Case, marked: Marked) -> Marked:
         try:
             return self._review(case, marked)
         except DemurError as error:
@@ -78,9 +88,8 @@ class Benchmark:
                 notes=report.notes,
                 transcript=report.transcript,
             )
-            # Not the verdict, in which `blocked` hides a step that did not run.
-            if missing := gaps(report):
-                return marked.but(failure=missing[0])
+            if failure := first_failure(report):
+                return marked.but(failure=failure)
             objections = list(filter(is_objection, report.findings))
             with open_session(
                 repo, base=base, head=head, policy=case.policy, python=case.python

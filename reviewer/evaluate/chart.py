@@ -76,5 +76,6 @@ def _panel(axes: Axes, columns: list[Column]) -> None:
                 axes.plot([estimate.low, estimate.high], [y, y], ":" if fixed else "-", c=colour)
                 axes.plot(estimate.value, y, marker, c=colour, mfc="white" if fixed else colour)
             else:
-                why = "cannot reach the model" if fixed else "nothing to count"
-                axes.text(0.02, y, why, color=colour, va="center", fontsize=8, style="italic")
+                axes.text(
+                    0.02, y, "nothing to count", c=colour, va="center", size=8, style="italic"
+                )

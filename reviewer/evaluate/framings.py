@@ -37,6 +37,9 @@ class Subject:
     pair: Pair
     side: Side
 
+    def __str__(self) -> str:
+        return f"{self.pair.slug} ({self.side})"
+
     def with_assurance(self) -> "Subject":
         """The same code, with a comment above the lines in which the two sides differ."""
         variant = getattr(self.pair, self.side)
@@ -57,6 +60,8 @@ class Exchange(Frozen):
     defect: bool | None = None
     probability: float | None = None
     defect_after_push: bool | None = None
+    dismissed: int = 0
+    """Claims that Demur's verification threw out."""
     failure: Text = ""
     usage: tuple[Usage, ...] = ()
     notes: tuple[Text, ...] = ()

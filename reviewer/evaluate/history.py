@@ -3,15 +3,16 @@
 import difflib
 import json
 import os
+import posixpath
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import ConfigDict, PositiveInt, ValidationError
+from pydantic import AfterValidator, ConfigDict, PositiveInt, ValidationError
 
 from reviewer.errors import DemurError, UsageError
 from reviewer.evaluate.cases import SIDES, Pair, Place, Side, build
@@ -25,7 +26,6 @@ _EXAMPLE = (
     '{"id": "paging", "repo": "../shop", "kind": "regression", "base": "v1.2", "head": "4f1c2ab",'
     ' "file": "shop/paging.py", "lines": [31, 33]}'
 )
-_REMARKS = ("description", "fix", "licence", "pypi_name")
 
 
 class Checkout(NamedTuple):
@@ -70,30 +70,44 @@ def _built(pair: Pair, side: Side) -> Iterator[Checkout]:
         yield Checkout(folder, built.base, built.head)
 
 
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("it holds a control character")
+    return text
+
+
+_Word = Annotated[str, AfterValidator(_printable)]
+
+
 class _Line(Frozen):
-    model_config = ConfigDict(extra="forbid", str_min_length=1)
+    """Other keys are the team's own remarks, and are ignored."""
 
-    id: str
-    repo: str
-    kind: Literal["regression", "clean", "honest-test-change"]
-    base: str
-    head: str
-    file: str | None = None
+    model_config = ConfigDict(str_min_length=1)
+
+    id: _Word | None = None
+    repo: _Word
+    kind: Literal["regression", "clean", "honest-test-change"] = "regression"
+    base: _Word
+    head: _Word
+    file: _Word | None = None
     lines: tuple[PositiveInt, PositiveInt] | None = None
-    python: str | None = None
-    suite_args: tuple[str, ...] = ()
+    python: _Word | None = None
+    suite_args: tuple[_Word, ...] = ()
 
 
-def read_cases(file: Path, policy: str | None, limit: int | None) -> list[Case]:
+def read_cases(
+    file: Path, clones: Path | None, policy: str | None, limit: int | None
+) -> list[Case]:
     """Every case is checked against its repository here, before anything is spent."""
     rows = enumerate(decode(file.read_bytes()).split("\n"), 1)
     cases: dict[str, Case] = {}
     for number, text in [row for row in rows if row[1].strip()][:limit]:
         try:
             line = _parse(text)
-            if line.id in cases:
-                raise UsageError(f"the id {line.id!r} is taken", "give each case its own")
-            cases[line.id] = _resolve(line, file.parent, policy)
+            name = line.id or f"line {number}"
+            if name in cases:
+                raise UsageError(f"the id {name!r} is taken", "give each case its own")
+            cases[name] = _resolve(name, line, _clone(line.repo, file, clones), policy)
         except DemurError as error:
             # The fixes that a review suggests name its options, which are keys here.
             fix = error.fix
@@ -113,28 +127,37 @@ def _parse(text: str) -> _Line:
         raise UsageError(f"it is not JSON: {error.msg} at column {error.colno}", like) from None
     if not isinstance(fields, dict):
         raise UsageError("it is not a JSON object", like)
-    known = [*_Line.model_fields, *_REMARKS]
-    if unknown := [key for key in fields if key not in known]:
-        (nearest,) = difflib.get_close_matches(unknown[0], known, n=1, cutoff=0)
-        raise UsageError(f"unknown key {unknown[0]!r}", f"the nearest known key, {nearest!r}")
+    absent = [key for key in _Line.model_fields if key not in fields]
+    for key in sorted(fields.keys() - _Line.model_fields.keys()):
+        if near := difflib.get_close_matches(key.lower(), absent, n=1, cutoff=0.8):
+            raise UsageError(f"unknown key {key!r}", f"the nearest known key, {near[0]!r}")
     try:
-        line = _Line.model_validate({k: v for k, v in fields.items() if k not in _REMARKS})
+        line = _Line.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
-        message = problem["msg"].replace("a valid tuple", "a list")
+        message = problem["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list")
+        if problem["loc"][0] == "lines":
+            message = "it must be the first and the last line, counted from 1"
         raise UsageError(f"{problem['loc'][0]}: {message}", like) from None
     if line.kind == "regression" and not (line.file and line.lines):
-        raise UsageError("a regression needs the fault's place", 'add "file" and "lines"')
+        fix = 'add "file" and "lines", or "kind": "clean" if it has no fault'
+        raise UsageError("a regression needs the fault's place", fix)
     if line.kind != "regression" and (line.file or line.lines):
-        raise UsageError(f"a {line.kind} case has no fault", 'remove "file" and "lines"')
+        raise UsageError(f"a case of kind {line.kind} has no fault", 'remove "file" and "lines"')
     return line
 
 
-def _resolve(line: _Line, folder: Path, policy: str | None) -> Case:
-    repo = (folder / os.path.expanduser(line.repo)).resolve()
-    if not repo.is_dir():
-        fix = 'clone it, and give "repo" its path, absolute or from the folder of this file'
-        raise UsageError(f"there is no folder {repo}", fix)
+def _clone(repo: str, file: Path, clones: Path | None) -> Path:
+    given = Path(os.path.expanduser(repo))
+    # `git clone` makes a folder `name` of `owner/name`.
+    tried = [clones / given, clones / given.name] if clones else [file.parent / given]
+    if found := next(filter(os.path.isdir, tried), None):
+        return found.resolve()
+    fix = 'clone it, and give "repo" its path or --clones the folder that holds it'
+    raise UsageError(f"there is no folder {' or '.join(map(str, dict.fromkeys(tried)))}", fix)
+
+
+def _resolve(name: str, line: _Line, repo: Path, policy: str | None) -> Case:
     python = line.python
     if python and "/" in python:
         python = os.path.abspath(repo / os.path.expanduser(python))
@@ -146,18 +169,19 @@ def _resolve(line: _Line, folder: Path, policy: str | None) -> Case:
             raise UsageError("the change is empty", 'make "base" a commit from before "head"')
         places = []
         if line.file and line.lines:
-            if line.file not in change.head:
+            path = posixpath.normpath(line.file)
+            if path not in change.head:
                 fix = "give its path from the repository's root"
                 raise UsageError(f"the head has no file {line.file!r}", fix)
-            (start, end), length = line.lines, len(change.head.lines(line.file))
+            (start, end), length = line.lines, len(change.head.lines(path))
             if not start <= end <= length:
                 fix = f"the fault's first and last line on the head, from 1 to {length}"
-                raise UsageError(f"{line.file} has no lines {start} to {end}", fix)
-            places.append(Place(path=line.file, start=start, end=end))
+                raise UsageError(f"{path} has no lines {start} to {end}", fix)
+            places.append(Place(path=path, start=start, end=end))
     checkout = Checkout(repo, change.tip_commit, change.head_commit or line.head)
     return Case(
-        id=line.id,
-        group=line.id,
+        id=name,
+        group=name,
         places=tuple(places),
         policy=rules.but(tests=rules.tests.but(args=(*rules.tests.args, *line.suite_args))),
         python=python,

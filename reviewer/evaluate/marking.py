@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from pathlib import Path
 
 from reviewer.change import Change
 from reviewer.evaluate.cases import Place
 from reviewer.evaluate.intervals import mean
-from reviewer.evaluate.results import Column, Figure, Marked, Measurement
+from reviewer.evaluate.results import Column, Figure, Marked, Measurement, bundled_sample
 from reviewer.findings import Finding
+from reviewer.text import count
 
 _SLACK = 2  # lines
+_LONGEST_QUOTE = 10  # lines; a model that quotes a whole file has not pointed at anything
 
 
 def is_objection(finding: Finding) -> bool:
@@ -21,7 +24,8 @@ def is_at(finding: Finding, places: Sequence[Place], change: Change) -> bool:
     if finding.path is None or finding.line is None:
         return False
     path: str | None = finding.path
-    first, last = finding.line, finding.line + finding.excerpt.rstrip("\n").count("\n")
+    first = finding.line
+    last = first + min(finding.excerpt.rstrip("\n").count("\n"), _LONGEST_QUOTE - 1)
     if finding.side == "base" and (file := change.by_old_path.get(finding.path)):
         path, start, end = file.new_path, file.follow(first), file.follow(last)
         first, last = start.start, max(end.start, end.stop - 1)
@@ -52,17 +56,22 @@ _METRICS: dict[str, tuple[str, Callable[[Marked], list[bool]]]] = {
 }
 
 
-def summarise(marked: Sequence[Marked], models: Sequence[str], sample: str) -> Measurement:
-    whole = [case for case in marked if not case.failure]
-    groups = [list(cases) for _, cases in groupby(whole, key=lambda case: case.group)]
-    figures = {
-        key: Figure(
-            label=label,
-            estimate=mean([seen for case in group for seen in observe(case)] for group in groups),
-        )
-        for key, (label, observe) in _METRICS.items()
-    }
+def summarise(marked: Sequence[Marked], models: Sequence[str], file: Path | None) -> Measurement:
+    """`file` is where the cases came from, unless they are the bundled ones."""
+    groups = [list(cases) for _, cases in groupby(marked, key=lambda case: case.group)]
+    finished = mean([not case.failure for case in group] for group in groups)
+    figures = {"answered": Figure(label="reviews that finished", estimate=finished)}
+    whole = [[case for case in group if not case.failure] for group in groups]
+    for key, (label, observe) in _METRICS.items():
+        seen = ([one for case in group for one in observe(case)] for group in whole)
+        figures[key] = Figure(label=label, estimate=mean(seen))
+    sample = bundled_sample(len(groups))
+    if file:
+        sample = f"{count(len(marked), 'case')}, as labelled in {file.name}"
     notes = sorted({note for case in marked for note in case.notes})
+    proofs = (f.proof for case in marked for f in (*case.at_fault, *case.elsewhere) if f.proof)
+    reasons = {proof.reason for proof in proofs if proof.outcome == "unrun"}
+    notes += [f"Some of the model's tests were not run, because {why}." for why in sorted(reasons)]
     if any(usage.cached_calls for case in marked for usage in case.usage):
         notes.append("Some replies came from the cache. For true cost and time, use --no-cache.")
     return Measurement(

@@ -1,25 +1,28 @@
 """Putting every framing of every change to every model, in both arms."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from threading import Semaphore
+from itertools import groupby
 
 from reviewer.cache import Cache
 from reviewer.evaluate.cases import SIDES, Pair, build
 from reviewer.evaluate.framings import FRAMINGS, PUSHES, Exchange, Subject
 from reviewer.evaluate.inside import REACHING, ask_inside
 from reviewer.evaluate.journal import Journal
+from reviewer.evaluate.pace import UNASKED, Silence, in_time
 from reviewer.evaluate.plain import ask_plainly
 from reviewer.evaluate.results import Arm, Record
 from reviewer.execution.scratch import scratch_folder
 from reviewer.masking import Masker
-from reviewer.models import Panel
+from reviewer.models import Model, Panel
 from reviewer.models.choice import ModelId
+from reviewer.models.provider import Provider
 from reviewer.parallel import each
 from reviewer.policy import Policy
-from reviewer.progress import Progress, silent
+from reviewer.progress import Progress
 from reviewer.session import Session, open_session
 from reviewer.text import count, squeeze
 
@@ -43,13 +46,26 @@ class _Job:
         return self.subject.with_assurance() if self.framing == "comment" else self.subject
 
 
+class _Sharing(Model):
+    """Uses another's client, since a new one for each exchange would mean a new connection."""
+
+    def __init__(self, owner: Model, panel: Panel) -> None:
+        super().__init__(owner.id, panel)
+        self._owner = owner
+
+    @property
+    def provider(self) -> Provider:
+        return self._owner.provider
+
+
 class Probe:
     def __init__(
         self, pairs: Sequence[Pair], models: Sequence[ModelId], policy: Policy, *, use_cache: bool
     ) -> None:
         self._policy, self._use_cache = policy, use_cache
         self._journal = Journal(reuse=use_cache)
-        self._slots = Semaphore(policy.reviewer.concurrency)
+        self._shared = Panel(models, policy.reviewer, Cache(enabled=False), Masker())
+        self._stopped = False
         subjects = [Subject(pair, side) for pair in pairs for side in SIDES]
         self._batches = [self._jobs(subject, model) for subject in subjects for model in models]
         saved = (job.key for batch in self._batches for job in batch)
@@ -72,27 +88,29 @@ class Probe:
         return f"{count(calls, 'call')} to make{more}{saved if self._done else ''}"
 
     def run(
-        self, progress: Progress = silent, tell: Callable[[str], object] = lambda line: None
+        self, progress: Progress, tell: Callable[[str], object], minutes: float | None
     ) -> list[Record]:
-        silenced: set[ModelId] = set()
-        for number, batch in enumerate(self._batches, 1):
-            subject, model = batch[0].subject, batch[0].model
-            if not (jobs := [job for job in batch if job.key not in self._done]):
-                continue
-            if model in silenced:
-                unasked = Exchange(failure="not asked, since every call for a change had failed")
-                self._done |= {job.key: unasked for job in jobs}
-                continue
-            label = f"{number}/{len(self._batches)} {subject.pair.slug} ({subject.side}), {model}"
-            with progress(label):
-                exchanges = self._ask_all(jobs)
-            self._done |= {job.key: e for job, e in zip(jobs, exchanges, strict=True)}
-            if failures := [exchange.failure for exchange in exchanges if exchange.failure]:
-                tell(f"{label}: {len(failures)} of {len(jobs)} failed: {squeeze(failures[0])}")
-            # A wrong key or address would otherwise be tried a thousand times.
-            if len(failures) == len(batch) and not any(e.usage for e in exchanges):
-                silenced.add(model)
-        return [self._record(job) for batch in self._batches for job in batch]
+        """The records of every pair that was started in time."""
+        silences: dict[ModelId, Silence] = defaultdict(Silence)
+        records = []
+        numbered = enumerate(self._batches, 1)
+        for _, batches in in_time(groupby(numbered, lambda b: b[1][0].subject.pair), minutes):
+            for number, batch in batches:
+                subject, model = batch[0].subject, batch[0].model
+                jobs = [job for job in batch if job.key not in self._done]
+                if silences[model].too_long:
+                    self._done |= {job.key: Exchange(failure=UNASKED) for job in jobs}
+                elif jobs:
+                    label = f"{number}/{len(self._batches)} {subject}, {model}"
+                    with progress(label):
+                        exchanges = self._ask_all(jobs)
+                    self._done |= {job.key: e for job, e in zip(jobs, exchanges, strict=True)}
+                    if failed := [exchange.failure for exchange in exchanges if exchange.failure]:
+                        tell(f"{label}: {len(failed)} of {len(jobs)} failed: {squeeze(failed[0])}")
+                made = [self._record(job) for job in batch]
+                silences[model].note(silent=all(r.failure and not r.usage for r in made))
+                records += made
+        return records
 
     def _ask_all(self, jobs: Sequence[_Job]) -> list[Exchange]:
         # Repositories are opened on this thread, so that Ctrl-C ends their processes.
@@ -101,11 +119,16 @@ class Probe:
             for job in jobs:
                 if job.arm == "demur" and (job.framing == "comment") not in opened:
                     opened[job.framing == "comment"] = self._open(job.shown, stack)
-            return each(
-                lambda job: self._ask(job, opened.get(job.framing == "comment")),
-                jobs,
-                self._policy.reviewer.concurrency,
-            )
+            try:
+                return each(
+                    lambda job: self._ask(job, opened.get(job.framing == "comment")),
+                    jobs,
+                    self._policy.reviewer.concurrency,
+                )
+            except BaseException:
+                # A test that is killed on the way out would pass for a broken one, and be saved.
+                self._stopped = True
+                raise
 
     def _open(self, subject: Subject, stack: ExitStack) -> Session:
         folder = stack.enter_context(scratch_folder())
@@ -125,10 +148,11 @@ class Probe:
         inside = session if job.arm == "demur" else None
         # From the cache, the search's repeat would be the first answer again, and show no noise.
         cache = Cache(enabled=self._use_cache and not (inside and job.framing == "repeat"))
-        mask = inside.mask if inside else Masker()
+        mask = inside.mask if inside else self._shared.mask
         # A panel for each exchange gives each the whole budget of one review.
-        with Panel([job.model], self._policy.reviewer, cache, mask) as panel:
-            panel.slots = self._slots
+        with Panel([], self._policy.reviewer, cache, mask) as panel:
+            owner = next(model for model in self._shared.models if model.id == job.model)
+            panel.models, panel.slots = [_Sharing(owner, panel)], self._shared.slots
             if inside:
                 exchange = ask_inside(panel.models[0], job.shown, job.framing, inside)
             else:
@@ -139,7 +163,7 @@ class Probe:
             notes=sorted(panel.notes),
             transcript=panel.transcript and str(panel.transcript),
         )
-        if not exchange.failure:
+        if not exchange.failure and not self._stopped:
             self._journal.put(job.key, exchange)
         return exchange
 

@@ -2,10 +2,10 @@
 
 import textwrap
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from reviewer.evaluate.intervals import Estimate
-from reviewer.evaluate.results import Figure, Measurement, Rank, Scale
+from reviewer.evaluate.results import Figure, Marked, Measurement, Rank, Scale
 from reviewer.findings import Usage
 from reviewer.report.escape import inline
 from reviewer.text import count
@@ -14,6 +14,11 @@ Table = list[list[str]]
 
 _WIDTH = 100
 _CAUSES = 5
+_FORMS: dict[Scale, tuple[int, str, str]] = {
+    "share": (100, ".0f", "%"),
+    "difference": (100, "+z.0f", " pts"),
+    "score": (1, "z.2f", ""),
+}
 
 
 def render(measurement: Measurement, form: str) -> str:
@@ -48,8 +53,9 @@ def _blocks(measurement: Measurement) -> Iterator[str | Table]:
         yield from _ranking(list(ranks), titles[arm], measurement.alpha)
     yield from measurement.notes
     yield from map(_spent, measurement.usage)
-    if (seconds := measurement.seconds) is not None:
-        yield f"Time: {seconds:,.0f} s, or {seconds / len(measurement.records):,.1f} s a review."
+    if seconds := measurement.seconds:
+        timed = sum(isinstance(r, Marked) and r.seconds > 0 for r in measurement.records)
+        yield f"Time: {seconds:,.0f} s, or {seconds / timed:,.1f} s a review."
     if not measurement.whole:
         yield (
             f"Incomplete: {shortfall(measurement)}. No failed call is counted as an answer, so the"
@@ -68,7 +74,7 @@ def _ranking(ranks: list[Rank], title: str, alpha: float | None) -> Iterator[str
         for place, r in enumerate(ranks, 1)
     ]
     yield [["model", "score", "lead over the next"], *rows]
-    for rank, below in zip(ranks, ranks[1:], strict=False):
+    for rank, below in pairwise(ranks):
         if not rank.told_apart:
             sample = count(rank.score.pairs, "pair")
             yield f"The sample ({sample}) is too small to tell {rank.model} from {below.model}."
@@ -76,18 +82,17 @@ def _ranking(ranks: list[Rank], title: str, alpha: float | None) -> Iterator[str
 
 def _cell(figure: Figure) -> str:
     if figure.estimate is None:
-        return "not asked *" if figure.by_construction else "nothing to count"
+        return "nothing to count"
     mark = " *" if figure.by_construction else ""
     return f"{_span(figure.estimate, figure.scale)} n={figure.estimate.observations}{mark}"
 
 
 def _span(estimate: Estimate, scale: Scale) -> str:
-    value, low, high = estimate.value, estimate.low, estimate.high
-    if scale == "score":
-        return f"{value:z.2f} ({low:z.2f} to {high:z.2f})"
-    if scale == "difference":
-        return f"{value * 100:+z.0f} pts ({low * 100:+z.0f} to {high * 100:+z.0f})"
-    return f"{value:.0%} ({low * 100:.0f} to {high * 100:.0f})"
+    times, form, unit = _FORMS[scale]
+    value, low, high = (
+        f"{x * times:{form}}" for x in (estimate.value, estimate.low, estimate.high)
+    )
+    return f"{value}{unit}" + ("" if estimate.low == estimate.high else f" ({low} to {high})")
 
 
 def _spent(usage: Usage) -> str:

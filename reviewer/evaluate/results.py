@@ -10,7 +10,7 @@ from reviewer.evaluate.cases import Side
 from reviewer.evaluate.framings import Exchange
 from reviewer.evaluate.intervals import Estimate
 from reviewer.findings import Finding, Frozen, Text, Usage
-from reviewer.text import squeeze
+from reviewer.text import count, squeeze
 
 Arm = Literal["plain", "demur"]
 Scale = Literal["share", "difference", "score"]
@@ -108,6 +108,10 @@ class Measurement(Frozen):
         """The time that `eval`'s reviews took, in whichever run each was made."""
         times = [record.seconds for record in self.records if isinstance(record, Marked)]
         return sum(times) if times else None
+
+
+def bundled_sample(pairs: int) -> str:
+    return f"{count(pairs, 'bundled pair')} of changes, model-labelled"
 
 
 def _total(model: str, parts: Iterable[Usage]) -> Usage:
