@@ -16,7 +16,7 @@ from reviewer.checks.types import check_types
 from reviewer.errors import UsageError
 from reviewer.execution import Workspace
 from reviewer.findings import Outcome, Report
-from reviewer.integrity import check_integrity
+from reviewer.integrity import check_integrity, watch_lines
 from reviewer.parallel import each
 from reviewer.progress import Progress
 from reviewer.session import Session
@@ -45,7 +45,7 @@ class _Job:
 
 
 def _jobs(session: Session, shard: str | None = None) -> list[_Job]:
-    tests = partial(check_tests, shard=_parse_shard(shard))
+    tests = partial(check_tests, watch=watch_lines, shard=_parse_shard(shard))
     jobs = []
     for workspace in session.workspaces:
         policy = workspace.policy

@@ -15,6 +15,7 @@ from reviewer.models import Panel
 from reviewer.models.choice import choose, independence
 from reviewer.opposition import oppose, unopposed, with_rerun
 from reviewer.parallel import each
+from reviewer.plan.done import check_done
 from reviewer.plan.followup import Plan, check_plan, load_plan
 from reviewer.policy import Policy
 from reviewer.progress import Progress, silent
@@ -64,6 +65,8 @@ def review(
             report = _add(session, report, combine(session, [Path(file) for file in facts]))
         elif change.files:
             report = _add(session, report, gather(session, only, shard, progress))
+            if proposal and not only:
+                report = _add(session, report, session.mask.apply(check_done(session, proposal)))
 
         if change.files and without_model:
             report = _add(session, report, unopposed(session, without_model))

@@ -1,6 +1,8 @@
 """The head's own suite, with its own settings."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from reviewer.change.kinds import is_native, is_test_module
 from reviewer.checks.failures import Failures, sort_failures
@@ -18,30 +20,32 @@ from reviewer.findings import Detail, Finding, Outcome, Status
 from reviewer.text import count, trim
 
 Shard = tuple[int, int] | None
+Watch = Callable[[Workspace, Tree], Sequence[Path]]
+"""Gives the pytest plugins through which another check measures the run."""
 
 
-def head_suite(workspace: Workspace) -> SuiteRun:
+def head_suite(workspace: Workspace, watch: Watch = lambda workspace, tree: ()) -> SuiteRun:
     """The one whole run that every check shares."""
-    return _head(workspace, None)[1]
+    return _head(workspace, watch, None)[1]
 
 
-def _head(workspace: Workspace, shard: Shard) -> tuple[Tree, SuiteRun]:
+def _head(workspace: Workspace, watch: Watch, shard: Shard) -> tuple[Tree, SuiteRun]:
     def compute() -> tuple[Tree, SuiteRun]:
         tree = prepare(workspace, workspace.change.head)
-        run = run_pytest(workspace, tree, shard=shard)
+        run = run_pytest(workspace, tree, shard=shard, plugins=watch(workspace, tree))
         bytecode.keep(workspace, tree)
         return tree, run
 
     return workspace.once(("head suite", shard), compute)
 
 
-def check_tests(workspace: Workspace, shard: Shard = None) -> Outcome:
+def check_tests(workspace: Workspace, watch: Watch, shard: Shard = None) -> Outcome:
     head_files = filter(workspace.project.holds, workspace.change.head.files)
     has_tests = any(map(is_test_module, head_files))
     no_tests = Outcome.of("tests", "skipped", "the project has no tests, so none ran")
     if not has_tests and not workspace.python.has("pytest"):
         return no_tests
-    tree, run = _head(workspace, shard)
+    tree, run = _head(workspace, watch, shard)
     if not has_tests and not run.offered and not run.results and run.ran.code in (4, 5):
         return no_tests
 

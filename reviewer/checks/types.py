@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from reviewer.change import Change, Snapshot
-from reviewer.change.kinds import is_python
+from reviewer.change.kinds import is_python, is_test
 from reviewer.checks.attribution import Diagnostic, brought, findings_of, outcome_of
 from reviewer.checks.mypy import MypyRun, run_mypy
 from reviewer.checks.settings import judged, mypy_settings
@@ -56,10 +56,15 @@ def check_types(workspace: Workspace) -> Outcome:
         # The base's errors are unknown, so only those on the change's own lines are blamed on it.
         new = [d for d in new if _on_added_line(change, d)]
     own = workspace.python.has("mypy")
+    # Tests that already fail mypy, in a project that has not installed it, are not held to it.
+    lax_tests = not own and any(is_test(d.path or "") for d in base.diagnostics)
+
+    def blocks(item: Diagnostic) -> bool:
+        excused = item.rule in _ENVIRONMENT or (lax_tests and is_test(item.path or ""))
+        return bool(settings) and (own or not excused)
+
     rated = [
-        d
-        if settings and (own or d.rule not in _ENVIRONMENT)
-        else d.but(blocking=False, severity="low")
+        d if blocks(d) else d.but(blocking=False, severity="low")
         for d in new
         if settings or d.rule not in _ENVIRONMENT
     ]

@@ -196,7 +196,7 @@ class Policy(Table):
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
-        names = [*self.check_names, "reviewer", "claims", "plan", "facts"]
+        names = [*self.check_names, "reviewer", "claims", "plan", "acceptance", "facts"]
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"the check name {name!r} is taken; choose another")

@@ -58,3 +58,11 @@ def test_a_plugin_runs_in_the_sandbox(repo, tmp_path, sandbox):
     repo.change({**TYPED, "mypy.ini": "[mypy]\nplugins = plugin.py\n"}, {"plugin.py": plugin})
     assert check(repo.facts(), "types").status == "error"
     assert not marker.exists()
+
+
+def test_tests_that_never_met_mypy_do_not_block_on_it(repo, tmp_path):
+    wrong = "value: int = 'text'\n"
+    base = {**only("types"), "mypy.ini": "[mypy]", "tests/test_a.py": wrong}
+    repo.change(base, {"tests/test_a.py": f"{wrong}other_{wrong}", "a.py": wrong})
+    report = repo.facts(python=make_environment(tmp_path / "env"))
+    assert {f.path: f.blocking for f in report.findings} == {"a.py": True, "tests/test_a.py": False}

@@ -1,0 +1,53 @@
+"""Time `review`, with empty caches and a model that answers at once, on generated repositories."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+import git
+from measuring import MODELS, REVIEW, instant_model, measure, require_verdict
+
+_PER_PACKAGE = 100
+_AUTHOR = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
+
+
+def write_modules(folder: Path, count: int, step: int) -> None:
+    for number in range(count):
+        package = folder / f"package{number // _PER_PACKAGE}"
+        package.mkdir(exist_ok=True)
+        (package / "__init__.py").touch()
+        functions = (
+            f"def f{n}(value: int) -> int:\n    return value * {number} + {n or step}\n"
+            for n in range(10)
+        )
+        (package / f"module{number}.py").write_text("\n\n".join(functions))
+    imports = "".join(f"from package0.module{n} import f0 as f{n}\n" for n in range(3))
+    test = f"\n\ndef test_step():\n    assert f0(0) == f1(0) == f2(0) == {step}\n"
+    (folder / "test_modules.py").write_text(imports + test)
+
+
+def build(folder: Path, files: int, changed: int) -> None:
+    command = git.Repo.init(folder, initial_branch="main").git
+    write_modules(folder, files, 0)
+    command.add("--all")
+    command.execute(["git", *_AUTHOR, "-c", "gc.auto=0", "commit", "-qm", "Start"])
+    write_modules(folder, changed, 1)
+
+
+@click.command(help=__doc__)
+@click.argument("sizes", nargs=-1, metavar="[CHANGED/ALL]...")
+def main(sizes: tuple[str, ...]) -> None:
+    click.echo("changed of    files  seconds   MiB")
+    for size in sizes or ("30/30", "300/300", "3000/3000", "3/20000"):
+        changed, files = map(int, size.split("/"))
+        with tempfile.TemporaryDirectory() as scratch, instant_model() as env:
+            build(repo := Path(scratch, "repo"), files, changed)
+            command = [REVIEW, "--python", sys.executable, "--model", MODELS[0]]
+            run = measure(command, repo, env | {"DEMUR_CACHE_DIR": f"{scratch}/cache"})
+        require_verdict(run)
+        click.echo(f"{changed:7,} of {files:8,} {run.seconds:8.1f} {run.mebibytes:5.0f}")
+
+
+if __name__ == "__main__":
+    main()
