@@ -57,7 +57,10 @@ class Destination:
         if matches(self.session.policy.locked, path):
             return read, "Commit it to the base branch. The policy's `locked` already covers it."
         patterns = [*self.session.policy.locked, self._pattern(path)]
-        commit = "Commit it to the base branch, with this line at the top of .review.toml:"
+        commit = (
+            "Commit it to the base branch, with this line at the top of the policy"
+            " (.review.toml, or [tool.review] in pyproject.toml):"
+        )
         return read, commit, f"`locked = {json.dumps(patterns, ensure_ascii=False)}`"
 
     def _pattern(self, path: str) -> str:

@@ -65,7 +65,7 @@ def rehearse(workspace: Workspace, path: str, code: str) -> SuiteRun:
     tree = prepare(workspace, workspace.change.head.with_files({path: code.encode()}))
     target = posixpath.join(".", posixpath.relpath(path, workspace.project.path))
     seconds = workspace.policy.limits.proof_seconds
-    run = run_pytest(workspace, tree, args=[target], seconds=seconds, confined=True)
+    run = run_pytest(workspace, tree, select=[path], args=[target], seconds=seconds, confined=True)
     workspace.discard(tree)
     return run
 

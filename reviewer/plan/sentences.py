@@ -37,7 +37,7 @@ def sentences(text: str) -> list[Sentence]:
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, int, bool]]:
-    fence, offset = "", 0
+    fence, offset, quoted = "", 0, False
     paragraph: tuple[int, int, bool] | None = None
     for line in text.split("\n"):
         markers = _markers(line)
@@ -47,7 +47,8 @@ def _paragraphs(text: str) -> Iterator[tuple[int, int, bool]]:
         is_prose = not (fence or mark or body.startswith("|")) and bool(re.search(r"\w", body))
         if mark and (not fence or mark[0].startswith(fence)):
             fence = "" if fence else mark[0]
-        starts_afresh = bool(markers.strip("> \t") or _LABEL.match(body))
+        opens_a_quote, quoted = ">" in markers and not quoted, ">" in markers
+        starts_afresh = opens_a_quote or bool(markers.strip("> \t") or _LABEL.match(body))
         if paragraph and is_prose and not starts_afresh and not paragraph[2]:
             paragraph = paragraph[0], start + len(body), False
             continue
