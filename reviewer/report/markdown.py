@@ -50,10 +50,15 @@ def render_finding(finding: Finding, *, limit: int | None = None) -> str:
 
 def _fit(parts: Callable[[Room], Iterator[str]], limit: int | None) -> str:
     for room in _ROOMS:
-        text = "\n\n".join(filter(None, parts(room))) + "\n"
-        if limit is None or len(text.encode()) <= limit:
+        kept, size = [], 0
+        for part in filter(None, parts(room)):
+            kept.append(part)
+            size += len(part.encode()) + 2
+            if limit is not None and size > limit and room is not _ROOMS[-1]:
+                break
+        else:
             break
-    return text
+    return "\n\n".join(kept) + "\n"
 
 
 @dataclass(frozen=True)
