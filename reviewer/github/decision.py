@@ -84,7 +84,7 @@ def _waiting(record: Record, url: str) -> Decision:
 
 def _reply(attempt: Attempt, obstacle: str, lacks: list[str]) -> str:
     source = attempt.source
-    kind = "comment" if isinstance(source, Comment) else "approval"
+    kind = "comment" if isinstance(source, Comment) else "review"
     parts = [
         f"<!-- demur:reply {attempt.key} {status.fingerprint(source.body)} -->",
         f"The [{kind}]({source.html_url}) by {code(source.user.login)} is not a sign-off"

@@ -13,7 +13,7 @@ from reviewer.github.signoff import is_attempt
 
 @dataclass(frozen=True)
 class Attempt:
-    """An approval of the head, or a comment that reads as a sign-off."""
+    """An approval of the head, or a comment or review that reads as a sign-off."""
 
     source: Review | Comment
     at: datetime
@@ -46,6 +46,7 @@ class People:
         """Those by people with write access, oldest first."""
         found = [
             *self._approvals(),
+            *self._remarks(),
             *(Attempt(c, c.created_at) for c in comments if is_attempt(c.body)),
         ]
         return [
@@ -59,13 +60,17 @@ class People:
     def obstacle(self, attempt: Attempt, *, sole_maintainer: bool) -> str:
         """Why this attempt cannot count, whatever it says. Empty if it can."""
         source = attempt.source
+        may_comment = sole_maintainer and self.access(source.user).maintains
         if isinstance(source, Comment):
-            if not (sole_maintainer and self.access(source.user).maintains):
+            if not may_comment:
                 return "a comment does not count; submit an approving review"
             if source.performed_via_github_app:
                 return "an app posted it for you; post it yourself"
             if source.updated_at != source.created_at:
                 return "it was edited, and others can edit your comments; post a new one"
+        elif source.state != "APPROVED":
+            plain = ", or post a plain comment" * may_comment
+            return f"a review that only comments does not count; choose Approve{plain}"
         elif source.user.login.lower() in self._authors:
             return "you wrote or pushed part of this change, so someone else has to sign off"
         if self._retargeted and attempt.at <= self._retargeted:
@@ -73,9 +78,19 @@ class People:
         return ""
 
     @cached_property
+    def _reviews(self) -> list[Review]:
+        return self.repository.reviews(self.pull)
+
+    @property
     def _decisions(self) -> list[Review]:
-        reviews = self.repository.reviews(self.pull)
-        return [review for review in reviews if review.state not in ("COMMENTED", "PENDING")]
+        return [review for review in self._reviews if review.state not in ("COMMENTED", "PENDING")]
+
+    def _remarks(self) -> Iterator[Attempt]:
+        """Comment is the review form's default, so a sign-off is easily sent as one."""
+        for review in self._reviews:
+            current = review.state == "COMMENTED" and review.commit_id == self.pull.head.sha
+            if current and review.submitted_at and is_attempt(review.body):
+                yield Attempt(review, review.submitted_at)
 
     def _approvals(self) -> Iterator[Attempt]:
         # A dismissal, or a change of mind, also ends that person's earlier approvals.

@@ -22,8 +22,11 @@ def waits(monkeypatch):
 
 
 @pytest.fixture
-def hub(repo, monkeypatch, waits):
+def hub(repo, monkeypatch, waits, tmp_path):
     github = GitHub(repo)
+    # Each client would otherwise load every root certificate, which is most of a test's time.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setenv("GITHUB_API_URL", github.url)
     monkeypatch.setenv("GITHUB_REPOSITORY", NAME)
     monkeypatch.setenv("GITHUB_TOKEN", "write")

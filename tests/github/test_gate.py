@@ -329,3 +329,19 @@ def test_a_merge_group_takes_the_sign_off_of_its_pull_request(site, hub):
     assert (site.run("gate").exit_code, hub.state(group)) == (0, "success")
     site.event("workflow_run", {"workflow_run": run | {"event": "push", "head_sha": "c" * 40}})
     assert (site.run("gate").exit_code, hub.state("c" * 40)) == (1, None)
+
+
+@pytest.mark.parametrize("login", ["alice", "owner"])
+def test_a_sign_off_sent_with_the_comment_button_is_told_how_to_count(site, hub, login):
+    site.on_main(SOLE)
+    site.publish()
+    hub.review(site.pull, "bob", "Why is this here?", "COMMENTED")
+    assert not site.is_open()
+    assert site.replies == []
+    hub.review(site.pull, login, site.filled, "COMMENTED")
+    assert not site.is_open()
+    (reply,) = site.replies
+    assert "choose Approve" in reply
+    assert ("or post a plain comment" in reply) == (login == "owner")
+    site.sign(login)
+    assert site.is_open()
