@@ -115,6 +115,15 @@ runs:
         path: ${{ steps.install.outputs.work }}/report.json
         overwrite: true
 
+    - name: Save the report
+      if: inputs.stage != 'facts' && steps.change.outputs.head != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: demur-report-${{ github.job }}-${{ strategy.job-index }}
+        path: ${{ steps.install.outputs.work }}/report.json
+        overwrite: true
+
     - id: publish
       name: Publish
       if: ${{ !cancelled() && steps.change.outputs.head != '' }}

@@ -69,12 +69,18 @@ def fetch(repo: Path, name: str, description: TextIO | None) -> None:
     from reviewer.github.event import Event
 
     event = Event.current()
-    with _connect(name) as repository:
-        target = fetching.find_target(repository, event)
-    if not target:
-        _warn("Nothing was reviewed: the pull request is closed or has a newer head.")
-        return
-    fetching.fetch(repo, target, _token())
+    head = event.head
+    try:
+        with _connect(name) as repository:
+            target = fetching.find_target(repository, event)
+        if not target:
+            _warn("Nothing was reviewed: the pull request is closed or has a newer head.")
+            return
+        fetching.fetch(repo, target, _token())
+    except Exception:
+        # With a head and no report, the step that publishes says that the review is incomplete.
+        runner.write_outputs(head=head)
+        raise
     if description:
         description.write(target.description)
     outputs = {"base": target.base, "head": target.head, "proofs": str(target.proofs).lower()}

@@ -43,6 +43,15 @@ class Event:
         return self.text("workflow_run", *keys)
 
     @property
+    def head(self) -> str:
+        """The commit that the event asks to have reviewed."""
+        head = self.text("pull_request", "head", "sha") or self.text("merge_group", "head_sha")
+        if not re.fullmatch(r"[0-9a-f]{40,64}", head := head or self.run("head_sha")):
+            fix = "run it on pull_request, merge_group or workflow_run"
+            raise UsageError(f"the event {self.name!r} names no commit to review", fix)
+        return head
+
+    @property
     def number(self) -> int | None:
         """The pull request that the event is about, where it names one."""
         number = self.text("pull_request", "number")

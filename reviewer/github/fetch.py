@@ -27,15 +27,12 @@ def find_target(repository: Repository, event: Event) -> Target | None:
     if event.name == "merge_group":
         # A group can hold a fork's code, so it is treated as a fork.
         proofs = read_settings(repository, event.text("repository", "default_branch")).fork_proofs
-        base, head = (event.text("merge_group", f"{side}_sha") for side in ("base", "head"))
-        return Target(base, head, proofs=proofs)
-    if not (head := event.text("pull_request", "head", "sha") or event.run("head_sha")):
-        fix = "run it on pull_request, merge_group or workflow_run"
-        raise UsageError(f"the event {event.name!r} names no change to review", fix)
-    if not (pull := event.pull_at(repository, head)):
+        return Target(event.text("merge_group", "base_sha"), event.head, proofs=proofs)
+    if not (pull := event.pull_at(repository, event.head)):
         return None
     proofs = not pull.is_fork or read_settings(repository, pull.default_branch).fork_proofs
-    return Target(repository.tip(pull.base.ref), head, f"{pull.title}\n\n{pull.body}", proofs)
+    description = f"{pull.title}\n\n{pull.body}"
+    return Target(repository.tip(pull.base.ref), event.head, description, proofs)
 
 
 def fetch(clone: Path, target: Target, token: str) -> None:

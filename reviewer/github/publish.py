@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from reviewer.errors import StepError, UsageError
-from reviewer.findings import CheckResult, Report
+from reviewer.findings import CheckResult, Finding, Report
 from reviewer.github import status
 from reviewer.github.api import Repository
 from reviewer.github.client import Refused
@@ -26,7 +26,7 @@ def read_report(path: Path, head: str | None) -> Report:
         elif head and report.head != head:
             problem = "it is about another commit"
         else:
-            return with_plain_ids(report)
+            return _portable(with_plain_ids(report))
     except OSError as error:
         problem = error.strerror or "it cannot be read"
     except ValidationError:
@@ -36,6 +36,18 @@ def read_report(path: Path, head: str | None) -> Report:
         raise UsageError(f"cannot publish {path}: {problem}", fix)
     summary = f"the review left no usable report ({problem}); the job's log says why"
     return Report(head=head, checks=(CheckResult(name="review", status="error", summary=summary),))
+
+
+def _portable(report: Report) -> Report:
+    """Without the paths of the machine that made it, which its readers cannot open."""
+    base, head = ((commit or "")[:12] for commit in (report.base, report.head))
+    rerun = f"review prove TEST_FILE --base {base} --head {head}"
+
+    def portable(finding: Finding) -> Finding:
+        proof = finding.proof
+        return finding.but(proof=proof.but(rerun=rerun)) if proof and proof.rerun else finding
+
+    return report.but(findings=[portable(f) for f in report.findings], transcript=None)
 
 
 def publish(repository: Repository, pull: Pull, report: Report) -> list[str]:

@@ -45,6 +45,12 @@ def annotations(report: Report) -> Iterator[str]:
             yield command(level, finding.message, file=finding.path, line=line, title=title)
 
 
+def run_url(site: str) -> str:
+    """The page of this run, if there is one. `site` is the repository's page."""
+    run = os.environ.get("GITHUB_RUN_ID", "")
+    return f"{site}/actions/runs/{run}" if site and run.isdecimal() else ""
+
+
 def write_job_summary(report: Report) -> None:
     _append("GITHUB_STEP_SUMMARY", render_markdown(report, limit=_SUMMARY_BYTES))
 

@@ -4,6 +4,7 @@ from reviewer.findings import Report, Section
 from reviewer.github.client import BODY_LIMIT
 from reviewer.github.objects import Pull
 from reviewer.github.record import MOST_ANSWERS, Record, Trace
+from reviewer.github.runner import run_url
 from reviewer.github.signoff import Demands
 from reviewer.policy.schema import GitHub
 from reviewer.report.escape import block
@@ -20,11 +21,14 @@ def write_summary(
         parts.append(f"No sign-off can answer over {MOST_ANSWERS} findings. Split the change.")
     else:
         parts.append(how_to_sign(record.demands(guarded), settings))
-    ending = "\n\n".join(parts)
     site = pull.html_url.removesuffix(f"/pull/{pull.number}")
+    # Stage two runs on the default branch, so the pull request's own checks do not lead to it.
+    if run := run_url(site):
+        parts.append(f"[The workflow run]({run}) has the log and the JSON report.")
+    ending = "\n\n".join(parts)
     # Counted in bytes, which is never less than GitHub's count of characters.
     room = BODY_LIMIT - len(f"{record.mark}\n\n\n{ending}".encode())
-    shown = report.but(sections=(*_gone(report, record), *report.sections), transcript=None)
+    shown = report.but(sections=(*_gone(report, record), *report.sections))
     body = render_markdown(shown, limit=room, blobs=site and f"{site}/blob")
     return f"{record.mark}\n\n{body}\n{ending}"
 
