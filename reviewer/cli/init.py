@@ -23,9 +23,13 @@ from reviewer.cli import options
 def init(repo: Path, action: str | None, install: str | None) -> None:
     """Write a policy and GitHub workflows. Nothing is overwritten."""
     from reviewer.github import scaffold
+    from reviewer.github.project import Project
 
-    root = scaffold.repository_root(repo)
-    for path, text in scaffold.plan_files(root, action, install).items():
-        written = scaffold.create(root, path, text)
+    project = Project.around(repo)
+    planned = scaffold.plan_files(project, action, install)
+    if project.has_policy_table:
+        click.echo("kept  [tool.review] in pyproject.toml (it is the policy)")
+    for path, text in planned.items():
+        written = scaffold.create(project.root, path, text)
         click.echo(f"wrote {path}" if written else f"kept  {path} (it exists)")
     click.echo(f"\n{scaffold.instructions(action)}", nl=False)

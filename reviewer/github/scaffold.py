@@ -8,33 +8,29 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from reviewer.errors import UsageError
+from reviewer.github.project import Project
 from reviewer.github.status import CONTEXT, SIDE_CONTEXT
-from reviewer.text import decode
 
 UNFILLED = "FILL_IN/FILL_IN@" + "0" * 40
 """Stands for the Action until the user names it. No commit has this id, so it can run nothing."""
 
 _WORKFLOWS = ("facts", "review", "gate", "signal")
+_ACTIONS_APP = 15368
 
 
-def repository_root(folder: Path) -> Path:
-    folder = folder.resolve()
-    for candidate in (folder, *folder.parents):
-        if (candidate / ".git").exists():
-            return candidate
-    raise UsageError(f"{folder} is not in a git checkout", "run it inside one, or give --repo DIR")
-
-
-def plan_files(root: Path, action: str | None, install: str | None) -> dict[str, str]:
+def plan_files(project: Project, action: str | None, install: str | None) -> dict[str, str]:
     """The text of each file, by its path in the repository."""
     action = action or UNFILLED
     if not re.fullmatch(r"\./[\w./-]*|[\w-]+/[\w./-]+@[\w./-]+", action, re.ASCII):
         fix = "give --action OWNER/REPOSITORY@COMMIT, or ./FOLDER for a copy in this repository"
         raise UsageError(f"{action!r} is not a reference to an Action", fix)
-    install = (install or "").strip() or _install_command(root)
-    planned = {} if _has_policy_table(root) else {".review.toml": _policy()}
+    install = (install or "").strip() or project.install_command
+    # A `.review.toml` would hide the table.
+    planned = {} if project.has_policy_table else {".review.toml": _policy()}
+    if action.startswith("./"):
+        action += " # zizmor: ignore[self-repository] actionlint does not know the $/ form"
     for name in _WORKFLOWS:
-        text = _render(f"{name}.yml.j2", action=action, install=install)
+        text = _render(f"{name}.yml.j2", action=action, install=install, python=project.python)
         planned[f".github/workflows/demur-{name}.yml"] = text
     return planned
 
@@ -63,7 +59,7 @@ def instructions(action: str | None) -> str:
         "required_review_thread_resolution": False,
     }
     check = {
-        "required_status_checks": [{"context": CONTEXT}],
+        "required_status_checks": [{"context": CONTEXT, "integration_id": _ACTIONS_APP}],
         "strict_required_status_checks_policy": False,
     }
     ruleset = {
@@ -110,24 +106,3 @@ def _policy() -> str:
         "# Paths are matched as in `.gitignore`.\n\n"
     )
     return header + re.sub(r"^(?=[^\[\n#])", "# ", keys, flags=re.MULTILINE)
-
-
-def _has_policy_table(root: Path) -> bool:
-    """A `.review.toml` would hide it."""
-    file = root / "pyproject.toml"
-    text = decode(file.read_bytes()) if file.is_file() else ""
-    return bool(re.search(r"^\s*\[+\s*tool\.review\b", text, re.MULTILINE))
-
-
-def _install_command(root: Path) -> str:
-    lists = [
-        name for name in ("requirements.txt", "requirements-dev.txt") if (root / name).exists()
-    ]
-    words = ["python -m pip install pytest", *(f"-r {name}" for name in lists)]
-    pyproject = root / "pyproject.toml"
-    text = decode(pyproject.read_bytes()) if pyproject.is_file() else ""
-    if (root / "setup.py").exists() or re.search(
-        r"^\[(project|build-system)\]", text, re.MULTILINE
-    ):
-        words.append("-e .")
-    return " ".join(words)
