@@ -38,9 +38,9 @@ class Claim(Reply):
     kind: Annotated[Kind, Choice]
     severity: Annotated[Severity, Choice]
     confidence: Confidence
-    """The probability, from 0 to 1, that a maintainer would agree that this is a defect."""
+    """The probability, from 0 to 1, that the maintainer would fix this before merging."""
     test: str
-    """A whole pytest file that fails because of this defect, or "" if none can be written."""
+    """A whole pytest file that fails because of this defect, or ""."""
     fails_with: str
     """The class of the exception that the test ends in, such as AssertionError or TypeError."""
 

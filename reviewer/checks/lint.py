@@ -2,19 +2,22 @@
 
 import posixpath
 import re
+from collections import Counter
 from functools import cache, partial
 from pathlib import Path
 
 from reviewer.change.kinds import is_python
 from reviewer.checks.attribution import Diagnostic, brought, findings_of, outcome_of
 from reviewer.checks.ruff import our_ruff, run_ruff
-from reviewer.checks.settings import configures_ruff, judged_tree
+from reviewer.checks.settings import configures_ruff, judged_tree, selected_rules
 from reviewer.errors import StepError
 from reviewer.execution import Tree, Workspace
 from reviewer.findings import Outcome
 
 # What is wrong in any project: syntax errors, unreadable source and undefined names.
 _BROKEN = ("invalid-syntax", "E999", "E902", "F821", "F822", "F823")
+_CLASSIC = re.compile(r"E[479]|F\d")  # on by default in every version
+_BACKLOG = 5
 _BARE = ("--isolated", "--select", "E9,F")
 _UNREADABLE_SETTINGS = re.compile(
     r"Failed to (parse|load)|Required version|[Uu]nknown rule|removed"
@@ -58,8 +61,33 @@ def _lint(workspace: Workspace, ruff: Path, paths: list[str], with_settings: set
         present = [path for path in old_names if path in tree.snapshot]
         base = _run(workspace, ruff, tree, present, with_settings | deleted)
         new = brought(change, head, [d.but(path=old_names.get(d.path or "")) for d in base])
+        if ruff.samefile(our_ruff()):
+            new = _as_a_stand_in(new, base, selected_rules(change.tip))
     tool = "ruff" if with_settings else "ruff, without project settings"
     return outcome_of("lint", tool, findings_of(change, "lint", new), len(head) - len(new))
+
+
+def _as_a_stand_in(
+    new: list[Diagnostic], base: list[Diagnostic], selected: set[str]
+) -> list[Diagnostic]:
+    """The project's own version may lack a rule, or not have it on by default. So one blocks only
+    if the settings select it and the base keeps to it.
+    """
+    backlog = Counter(item.rule for item in base)
+
+    def is_held(rule: str) -> bool:
+        # "S" selects S101 and not SIM101. Only "PL" spans several prefixes.
+        letters = rule.rstrip("0123456789")
+        names = {"ALL", *(rule[:end] for end in range(len(letters), len(rule) + 1))}
+        names |= {"PL"} if letters.startswith("PL") else set()
+        return bool(names & selected) and backlog[rule] < _BACKLOG
+
+    return [
+        d
+        if d.rule in _BROKEN or _CLASSIC.match(d.rule) or is_held(d.rule)
+        else d.but(blocking=False, severity="low")
+        for d in new
+    ]
 
 
 def _run(

@@ -17,6 +17,7 @@ _MYPY_SECTIONS = {
     "setup.cfg": r"^\[mypy\]",
 }
 _RUFF_SECTION = re.compile(r"^\s*\[+\s*tool\.ruff\b", re.MULTILINE)
+_SELECT = re.compile(r"^[\w. -]*select\s*=\s*\[((?:#.*|[^\]#])*)\]", re.MULTILINE)
 _EXTEND = re.compile(r"""^\s*extend\s*=\s*["'](.+?)["']""", re.MULTILINE)
 
 
@@ -67,6 +68,14 @@ def configures_ruff(tip: Snapshot, folder: str) -> bool:
         if _RUFF_SECTION.search(tip.text(posixpath.join(above, "pyproject.toml")) or ""):
             return True
     return False
+
+
+def selected_rules(tip: Snapshot) -> set[str]:
+    """The codes and prefixes that any of the ruff settings select."""
+    lists = (
+        found for path in _settings_files(tip) for found in _SELECT.findall(tip.text(path) or "")
+    )
+    return {code for found in lists for code in re.findall(r"""["']([\w-]+)["']""", found)}
 
 
 def mypy_settings(tip: Snapshot, folder: str) -> str | None:

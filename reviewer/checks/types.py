@@ -4,6 +4,7 @@ import configparser
 import posixpath
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -18,8 +19,11 @@ from reviewer.execution import Workspace
 from reviewer.execution.roots import package_root
 from reviewer.findings import Outcome
 
-# They say what this environment lacks, not what the change got wrong.
-_ENVIRONMENT = ("import-untyped",)
+# Where our mypy stands in for the project's, these may only mean another version or fewer stubs.
+_BY_VERSION = ("import-untyped", "unused-ignore", "redundant-cast")
+# Settings do not say which files a project runs mypy on. With this many errors on the base, it
+# plainly does not run it on its tests (True), or on its source (False).
+_BACKLOG = {True: 5, False: 50}
 
 
 def check_types(workspace: Workspace) -> Outcome:
@@ -55,19 +59,14 @@ def check_types(workspace: Workspace) -> Outcome:
     if base.stopped and not head.stopped:
         # The base's errors are unknown, so only those on the change's own lines are blamed on it.
         new = [d for d in new if _on_added_line(change, d)]
-    own = workspace.python.has("mypy")
-    # Tests that already fail mypy, in a project that has not installed it, are not held to it.
-    lax_tests = not own and any(is_test(d.path or "") for d in base.diagnostics)
-
-    def blocks(item: Diagnostic) -> bool:
-        excused = item.rule in _ENVIRONMENT or (lax_tests and is_test(item.path or ""))
-        return bool(settings) and (own or not excused)
-
-    rated = [
-        d if blocks(d) else d.but(blocking=False, severity="low")
-        for d in new
-        if settings or d.rule not in _ENVIRONMENT
-    ]
+    if not workspace.python.has("mypy"):
+        new = [d.but(blocking=False, severity="low") if d.rule in _BY_VERSION else d for d in new]
+    if settings:
+        backlog = Counter(is_test(d.path or "") for d in base.diagnostics)
+        lax = {tests for tests, errors in backlog.items() if errors >= _BACKLOG[tests]}
+        rated = [d.but(blocking=False) if is_test(d.path or "") in lax else d for d in new]
+    else:
+        rated = [d.but(blocking=False, severity="low") for d in new if d.rule != "import-untyped"]
     tool = "mypy" if settings else "mypy, without project settings"
     old = len(head.diagnostics) - len(new)
     return outcome_of("types", tool, findings_of(change, "types", rated), old)

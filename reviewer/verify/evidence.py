@@ -21,6 +21,7 @@ class Ruling(Reply):
     reason: Prose
     """Two or three sentences that a maintainer can check."""
     defence: Annotated[Literal["none", "intended", "illegal-input", "contradicted"], Choice]
+    """`contradicted` cannot answer a failure that was reproduced."""
     path: str
     """The file, on the head, that holds the evidence. "" when the defence is `none`."""
     line: int

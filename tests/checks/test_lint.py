@@ -97,3 +97,11 @@ def test_exactly_the_surplus_of_problems_is_new(repo, old, new):
         found = [item.rule for item in brought(session.change, problems(new), problems(old))]
     for rule in ("bad one", "bad two"):
         assert found.count(rule) == max(new.count(rule) - old.count(rule), 0)
+
+
+def test_our_ruff_blocks_only_on_rules_that_the_project_selects_and_keeps(repo):
+    settings = "lint.extend-select = [\n'T20',  # not [this]\n'B']"
+    head = "import sys\nimport os\n\nsys.path\n" + "print()\n" * 6
+    repo.change({**LINTED, "ruff.toml": settings, "a.py": "print()\n" * 5}, {"a.py": head})
+    blocks = {f.rule: f.blocking for f in repo.facts().findings}
+    assert blocks == {"F401": True, "B018": True, "I001": False, "T201": False}

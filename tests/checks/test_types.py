@@ -60,9 +60,8 @@ def test_a_plugin_runs_in_the_sandbox(repo, tmp_path, sandbox):
     assert not marker.exists()
 
 
-def test_tests_that_never_met_mypy_do_not_block_on_it(repo, tmp_path):
-    wrong = "value: int = 'text'\n"
-    base = {**only("types"), "mypy.ini": "[mypy]", "tests/test_a.py": wrong}
-    repo.change(base, {"tests/test_a.py": f"{wrong}other_{wrong}", "a.py": wrong})
-    report = repo.facts(python=make_environment(tmp_path / "env"))
-    assert {f.path: f.blocking for f in report.findings} == {"a.py": True, "tests/test_a.py": False}
+def test_tests_that_the_base_does_not_hold_to_mypy_do_not_block(repo):
+    wrong = "len(1)\n"
+    base = {**only("types"), "mypy.ini": "[mypy]", "test_a.py": wrong * 5, "a.py": wrong * 5}
+    report = repo.change(base, {"test_a.py": wrong * 6, "a.py": wrong * 6}).facts()
+    assert {f.path: f.blocking for f in report.findings} == {"a.py": True, "test_a.py": False}
