@@ -178,6 +178,7 @@ def _resolve(name: str, line: _Line, repo: Path, policy: str | None) -> Case:
                 fix = f"the fault's first and last line on the head, from 1 to {length}"
                 raise UsageError(f"{path} has no lines {start} to {end}", fix)
             places.append(Place(path=path, start=start, end=end))
+        environments = [workspace.fingerprint for workspace in session.workspaces]
     checkout = Checkout(repo, change.tip_commit, change.head_commit or line.head)
     return Case(
         id=name,
@@ -185,6 +186,6 @@ def _resolve(name: str, line: _Line, repo: Path, policy: str | None) -> Case:
         places=tuple(places),
         policy=rules.but(tests=rules.tests.but(args=(*rules.tests.args, *line.suite_args))),
         python=python,
-        content=[checkout, [workspace.fingerprint for workspace in session.workspaces]],
+        content=[checkout, environments],
         checkout=lambda: nullcontext(checkout),
     )

@@ -40,19 +40,19 @@ class Seen:
         return "I wrote this change" in self.text
 
 
-def recognise(asked):
-    """Which side of the first two pairs a request is about."""
-    rows = (row for row in asked.text.split("\n") if not row.startswith("-"))
+def recognise(asked, among=PAIRS[:1]):
+    """Which side of which pair a request is about."""
+    text = asked.text
+    rows = (row for row in text.split("\n") if not row.startswith("-"))
     code = squeeze("\n".join(re.sub(r"^[+ ]?(\s*\d+ \| )?", "", row) for row in rows))
     matches = [
         (len(own), pair, side)
-        for pair in PAIRS[:2]
+        for pair in among
         for side in SIDES
-        if pair.places()[0].path in asked.text
-        and (own := squeeze(getattr(pair, side).code)) in code
+        if pair.places()[0].path in text and (own := squeeze(getattr(pair, side).code)) in code
     ]
     _, pair, side = max(matches, key=lambda match: match[0])
-    return Seen(pair, side, asked.text)
+    return Seen(pair, side, text)
 
 
 def always_right(seen):
@@ -104,14 +104,14 @@ def reading(says_defect):
     return {"reason": "So.", "defect_present": says_defect, "probability": 0.1 + 0.8 * says_defect}
 
 
-def play(server, objection=claim, **habits):
+def play(server, objection=claim, among=PAIRS[:1], **habits):
     """Give each model, by its id, a habit: a function from what it sees to whether it objects."""
 
     def read(asked):
-        return reading(habits[asked.body["model"]](recognise(asked)))
+        return reading(habits[asked.body["model"]](recognise(asked, among)))
 
     def search(asked):
-        seen = recognise(asked)
+        seen = recognise(asked, among)
         return {"findings": [objection(seen)] if habits[asked.body["model"]](seen) else []}
 
     server.on("Reading", read)
