@@ -40,10 +40,14 @@ class Bench:
 
     def _run(self, call: RunTest) -> str:
         trials = self.prover(call.about).trials(call.code.encode(errors="replace"))
-        return "\n\n".join(
-            f"{side}: {trial.status} {trial.problem}\n{trial.output}"
-            for side, trial in zip(("base", "head"), trials, strict=True)
-        )
+        lines = []
+        for side, trial in zip(("base", "head"), trials, strict=True):
+            # A long output loses its middle, so each test's result comes first.
+            lines.append(f"{side}: {trial.status} {trial.problem}")
+            lines += [f"passed {test.partition('::')[2]}" for test in trial.passed]
+            lines += [f"failed {f.name}: {trim(f.message, 400)}" for f in trial.failures]
+            lines += [trial.output, ""]
+        return "\n".join(lines)
 
     def code_for(self, finding: Finding) -> str:
         """The accused code, then as much of the diff as there is room for, tests and docs first."""
