@@ -1,6 +1,9 @@
 """From a model's claim to a finding or a dismissal: ground it, run it, and cross-examine it."""
 
+from difflib import get_close_matches
+
 from reviewer.argue.search import Claim
+from reviewer.change import Change
 from reviewer.errors import StepError
 from reviewer.findings import Detail, Dismissed, Finding, Outcome, Proof, Quote
 from reviewer.models import Conversation, Model, Reply, prompt
@@ -30,11 +33,24 @@ def examine(bench: Bench, model: Model, claim: Claim) -> Outcome:
         unrun = finding.but(proof=Proof(test=claim.test, reason=error.cause))
         return Outcome.of("reviewer", "error", f"a claim's test did not run: {error}", [unrun])
     finding = finding.but(proof=proof)
+    if proof.outcome == "old" and _is_new_logic(bench.session.change, finding):
+        # The base may fail only for lack of the feature, which says nothing against the claim.
+        return Outcome(findings=(finding,))
     if proof.outcome in ("refuted", "old"):
         return Outcome(dismissed=(dismissal(finding, proof.outcome, proof.reason),))
     if proof.outcome in ("regression", "new-code"):
         finding = _cross_examine(bench, model, finding.but(evidence="reproduced", blocking=True))
     return Outcome(findings=(finding,))
+
+
+def _is_new_logic(change: Change, finding: Finding) -> bool:
+    """The accused line is the change's own, and no rewording of one that it removed."""
+    file = change.by_new_path.get(finding.path or "")
+    if not file or finding.side == "base" or finding.line not in file.added:
+        return False
+    before = enumerate(change.base.lines(file.old_path or ""), 1)
+    removed = [squeeze(text) for number, text in before if number in file.removed]
+    return not get_close_matches(squeeze(finding.excerpt.partition("\n")[0]), removed, cutoff=0.5)
 
 
 def dismissal(finding: Finding, kind: str, reason: str) -> Dismissed:

@@ -79,6 +79,16 @@ def test_new_code_is_reproduced_without_the_base(repo, server, sandbox):
     assert [f["proof"]["outcome"] for f in repo.json(*MODEL)["findings"]] == ["new-code"]
 
 
+def test_a_broken_new_feature_is_not_dismissed_because_the_base_lacks_it(repo, server, sandbox):
+    capped = "def pages(total, size):\n    total = min(total, 1000)\n    return total // size\n"
+    test = f"{IMPORT}def test_at_most_ten():\n    assert pages(200, 10) == 10\n"
+    server.on("Objections", objections(claim(quote="total = min(total, 1000)", test=test)))
+    report = regression(repo, head={"shop/paging.py": capped}).json(*MODEL)
+    assert [(f["evidence"], f["proof"]["outcome"]) for f in report["findings"]] == [
+        ("argued", "old")
+    ]
+
+
 def test_without_a_sandbox_the_test_is_shown_and_not_run(repo, server, no_sandbox, tmp_path):
     test = f"open({str(tmp_path / 'ran')!r}, 'w')\n{FAILS}"
     server.on("Objections", objections(claim(test=test)))
