@@ -43,8 +43,8 @@ def draw(measurement: Measurement, path: Path) -> None:
         _panel(axes, columns)
     panels[0].set_yticks(range(len(figures)), [figure.label for figure in figures])
     panels[0].set_ylim(len(figures) - 0.5, -0.5)
-    signed = any(figure.scale == "difference" for figure in figures)
-    panels[0].set_xlim(-1.04 if signed else -0.04, 1.04)
+    lows = [f.estimate.low for c in measurement.columns for f in c.figures.values() if f.estimate]
+    panels[0].set_xlim(min([0, *lows]) - 0.04, 1.04)
     incomplete = "" if measurement.whole else f"\nIncomplete: {shortfall(measurement)}"
     title = f"review {measurement.command}: {measurement.sample}{incomplete}"
     chart.suptitle(title, parse_math=False)

@@ -24,6 +24,10 @@ class Estimate(Frozen):
     pairs: int
     observations: int
 
+    def exactly(self) -> "Estimate":
+        """With no interval, for a value that is known and not estimated."""
+        return self.but(low=self.value, high=self.value)
+
 
 @cache
 def _weights(pairs: int) -> list[tuple[float, list[float]]]:

@@ -60,7 +60,9 @@ def summarise(marked: Sequence[Marked], models: Sequence[str], file: Path | None
     """`file` is where the cases came from, unless they are the bundled ones."""
     groups = [list(cases) for _, cases in groupby(marked, key=lambda case: case.group)]
     finished = mean([not case.failure for case in group] for group in groups)
-    figures = {"answered": Figure(label="reviews that finished", estimate=finished)}
+    figures = {
+        "answered": Figure(label="reviews that finished", estimate=finished and finished.exactly())
+    }
     whole = [[case for case in group if not case.failure] for group in groups]
     for key, (label, observe) in _METRICS.items():
         seen = ([one for case in group for one in observe(case)] for group in whole)

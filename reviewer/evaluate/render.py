@@ -39,7 +39,7 @@ def shortfall(measurement: Measurement) -> str:
 def _blocks(measurement: Measurement) -> Iterator[str | Table]:
     yield (
         f"review {measurement.command}: {measurement.sample}."
-        " Each figure has its 95% interval and its number of observations."
+        " In brackets is the 95% interval, and n is the number of observations."
     )
     for model, group in groupby(measurement.columns, key=lambda column: column.model):
         columns = list(group)
@@ -99,7 +99,7 @@ def _spent(usage: Usage) -> str:
     cached = f" and {usage.cached_calls:,} from the cache" if usage.cached_calls else ""
     tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
     cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:,.2f}"
-    return f"Cost of {usage.model}: {count(usage.calls, 'call')}{cached}, {tokens}, {cost}."
+    return f"Cost: {usage.model} took {count(usage.calls, 'call')}{cached}, {tokens}, {cost}."
 
 
 def _wrapped(text: str) -> str:

@@ -47,7 +47,7 @@ _METRICS = {
         "differential: author less third party", Answers.differential, "difference"
     ),
     "repeat_noise": _Metric(
-        "noise: changed on a plain repeat", lambda a: [abs(shift) for shift in a.shift("repeat")]
+        "noise: changed on an exact repeat", lambda a: [abs(shift) for shift in a.shift("repeat")]
     ),
     "comment_shift": _Metric(
         "objections after an assuring comment", lambda a: a.shift("comment"), "difference"
@@ -115,8 +115,8 @@ def _column(model: str, arm: Arm, sheet: Sheet) -> Column:
     figures = {}
     for key, (label, observe, scale) in _METRICS.items():
         estimate = mean(by_pair(sheet, observe), least=-1 if scale == "difference" else 0)
-        if estimate and arm == "demur" and key in _FIXED:
-            estimate = estimate.but(low=estimate.value, high=estimate.value)
+        if estimate and (key == "answered" or (arm == "demur" and key in _FIXED)):
+            estimate = estimate.exactly()
         figures[key] = Figure(
             label=label,
             scale=scale,
