@@ -36,14 +36,14 @@ class Plan:
         """The plan's own words for a quote. Models drop markup and undo wrapping as they copy,
         so only letters and digits are compared. An ellipsis may stand for a short stretch.
         """
-        pieces = list(filter(None, map(_letters, _ELLIPSIS.split(quote, maxsplit=2))))
+        pieces = list(filter(None, map(_letters, _ELLIPSIS.split(quote))))
         is_a_line = pieces and pieces[0] in map(_letters, self.text.split("\n"))
         if max(map(len, pieces), default=0) < _SHORTEST_QUOTE and not is_a_line:
             return None
         letters, offsets = self._letters
-        if not (match := re.search(f".{{0,{_LONGEST_GAP}}}?".join(pieces), letters)):
+        if not (found := _find(pieces, letters)):
             return None
-        start, end = offsets[match.start()], offsets[match.end() - 1] + 1
+        start, end = offsets[found[0]], offsets[found[-1]] + 1
         while start and not self.text[start - 1].isspace():
             start -= 1
         while end < len(self.text) and not self.text[end].isspace():
@@ -84,6 +84,19 @@ def parse_plan(data: bytes, name: str) -> Plan:
         raise UsageError(f"the plan {name} is empty", "write down the goal and the steps first")
     text = _text(data)
     return Plan(name, text, _key(text))
+
+
+def _find(pieces: list[str], letters: str) -> range | None:
+    """The first stretch that has the pieces in order, each close to the one before."""
+    for first in re.finditer(pieces[0], letters):
+        end = first.end()
+        for piece in pieces[1:]:
+            if (at := letters.find(piece, end, end + _LONGEST_GAP + len(piece))) < 0:
+                break
+            end = at + len(piece)
+        else:
+            return range(first.start(), end)
+    return None
 
 
 def _text(data: bytes) -> str:
