@@ -1,7 +1,9 @@
 """The report as GitHub's Markdown. Lists are used, since text can break out of a table's cell."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -13,6 +15,9 @@ from reviewer.verdict import gaps
 
 T = TypeVar("T")
 
+_UNFOLDED = 10
+"""The entries of a list that are shown without a click."""
+
 
 @dataclass(frozen=True)
 class Room:
@@ -21,17 +26,20 @@ class Room:
     block: int
     line: int
     entries: int | None
+    minor: int | None = None
+    """Findings that nobody has to answer. They give way before the evidence of the others."""
 
 
 # Tried in turn until the text fits. Cutting the finished text could leave a fence open.
 _ROOMS = (
     Room(20_000, 4000, None),
-    Room(4000, 2000, 500),
-    Room(1000, 600, 100),
-    Room(0, 300, 100),
-    Room(0, 200, 25),
-    Room(0, 100, 5),
-    Room(0, 100, 0),
+    Room(4000, 2000, 500, 500),
+    Room(4000, 2000, 500, 20),
+    Room(1000, 600, 100, 5),
+    Room(0, 300, 100, 20),
+    Room(0, 200, 25, 5),
+    Room(0, 100, 5, 5),
+    Room(0, 100, 0, 0),
 )
 
 
@@ -72,16 +80,11 @@ class _Writer:
         if report.only:
             yield f"This is one part of a review: only {self.line(', '.join(report.only))} ran."
         yield f"{self.line(wording.subject(report))}. {wording.tally(report)}."
-        if not self.room.block:
+        if self.room is not _ROOMS[0]:
             yield "Shortened to fit. The JSON report has everything."
-        yield self.titled("Did not finish", self.bullets(gaps(report), self.line))
+        yield self.titled("Did not finish", self.bullets(_unfinished(report), self.line))
         if report.findings:
-            yield "### Findings"
-            shown = report.findings[: self.room.entries]
-            for finding in shown:
-                yield from self.finding(finding, self.place(finding, report))
-            if hidden := len(report.findings) - len(shown):
-                yield f"And {count(hidden, 'more finding')}."
+            yield from self.findings(report)
         for section in report.sections[: self.room.entries]:
             yield self.titled(self.line(section.title), self.bullets(section.items, self.line))
         disputes = [wording.dispute_result(dispute) for dispute in report.disputes]
@@ -89,25 +92,48 @@ class _Writer:
         yield self.titled("Checks", self.bullets(report.checks, self.check))
         yield from self.outputs(report.checks)
         unread = list(wording.unread(report).items())
-        yield self.titled("Not read by a model", self.bullets(unread, self.unread))
+        listing = self.bullets(unread, self.unread)
+        if len(report.unreviewed) > _UNFOLDED:
+            listing = folded(count(len(report.unreviewed), "file"), listing)
+        yield self.titled("Not read by a model", listing)
         yield self.titled("Notes", self.bullets(report.notes, self.line))
         if report.dismissed:
             title = count(len(report.dismissed), "dismissed claim")
             yield folded(title, self.bullets(report.dismissed, self.dismissed))
         yield self.titled("This run", self.bullets(_about(report), self.line))
 
-    def finding(self, finding: Finding, place: str = "") -> Iterator[str]:
+    def findings(self, report: Report) -> Iterator[str]:
+        yield "### Findings"
+        minor = [finding for finding in report.findings if not finding.needs_answer]
+        major = [finding for finding in report.findings if finding.needs_answer]
+        shown = [*major, *minor[: self.room.minor]][: self.room.entries]
+        # An objection to a plan says little without its scenario.
+        fold = report.subject != "plan"
+        parts = (
+            "\n\n".join(self.finding(finding, self.place(finding, report), fold=fold))
+            for finding in shown
+        )
+        yield from islice(parts, _UNFOLDED)
+        if rest := shown[_UNFOLDED:]:
+            title = count(len(rest), "more finding")
+            asked = sum(finding.needs_answer for finding in rest)
+            yield folded(title + f", {asked:,} to be answered" * bool(asked), *parts)
+        if hidden := len(report.findings) - len(shown):
+            yield f"Not shown: {count(hidden, 'finding')}."
+
+    def finding(self, finding: Finding, place: str = "", *, fold: bool = True) -> Iterator[str]:
         heading = f"{finding.severity}, {wording.standing(finding)}"
-        yield f"**{heading}:** {self.line(finding.message)}"
         labels = [place, self.code(f"{finding.source}/{finding.rule}"), finding.evidence]
         if finding.id:
             labels.append(f"id {self.code(finding.id)}")
-        yield " · ".join(filter(None, labels))
+        yield f"**{heading}:** {self.line(finding.message)}<br>{' · '.join(filter(None, labels))}"
         if not self.room.block:
             return
         if place and finding.excerpt:
             yield self.block(finding.excerpt, _language(finding.path))
-        if evidence := list(self.evidence(finding)):
+        if not fold:
+            yield from self.evidence(finding)
+        elif evidence := list(self.evidence(finding)):
             yield folded("Evidence and proof test" if finding.proof else "Evidence", *evidence)
 
     def evidence(self, finding: Finding) -> Iterator[str]:
@@ -186,6 +212,16 @@ class _Writer:
 
     def block(self, text: str, language: str = "text") -> str:
         return block(trim(text, self.room.block), language)
+
+
+def _unfinished(report: Report) -> list[str]:
+    """The verdict's gaps. Many unread files are counted here, and listed further down."""
+    unread = [file for file in report.unreviewed if file.required]
+    if len(unread) <= _UNFOLDED:
+        return gaps(report)
+    reasons = Counter(file.reason for file in unread)
+    counted = [f"{count(number, 'file')}: {reason}" for reason, number in reasons.items()]
+    return gaps(report.model_copy(update={"unreviewed": ()})) + counted
 
 
 def _about(report: Report) -> list[str]:

@@ -93,7 +93,7 @@ def test_every_part_of_the_report_is_shown():
 def test_hostile_text_stays_text_in_every_field(blobs):
     text = render_markdown(everything(lambda name: HOSTILE), blobs=blobs)
     html = MARKDOWN.render(text)
-    ours = {"h2", "h3", "p", "strong", "code", "pre", "ul", "li", "details", "summary"}
+    ours = {"h2", "h3", "p", "strong", "code", "pre", "ul", "li", "details", "summary", "br"}
     assert set(re.findall(r"<([\w!-]+)", html)) - {"a", "blockquote"} == ours
     assert all(link.startswith(blobs or "none") for link in re.findall('href="([^"]*)', html))
     assert html.count("<details>") == html.count("</details>") == 3
@@ -121,6 +121,23 @@ def test_a_long_report_is_shortened_and_keeps_its_verdict(findings):
     assert text.count("<details>") == text.count("</details>")
 
 
+def test_a_large_report_is_folded_and_minor_findings_give_way_to_evidence():
+    def finding(number, **fields):
+        usual = {"source": "lint", "rule": "r", "severity": "low", "message": f"Fault {number}"}
+        return Finding(**usual | fields, details=[Detail(label="why", text=f"Reason {number}.")])
+
+    major = [finding(number, blocking=True) for number in range(15)]
+    unread = [Unreviewed(path=f"{n}.py", reason="no budget", required=True) for n in range(50)]
+    report = Report(findings=[*map(finding, range(15, 400)), *major], unreviewed=unread)
+    text = render_markdown(report, limit=20_000)
+    assert all(f"Reason {number}." in text for number in range(15))
+    assert text.index("Fault 9<") < text.index("25 more findings, 5 to be") < text.index("Fault 10")
+    assert "Shortened to fit" in text
+    assert "Not shown: 365 findings." in text
+    assert "### Did not finish\n\n- 50 files: no budget\n\n" in text
+    assert "`49.py`" in text
+
+
 def test_no_findings_reads_as_no_approval():
     report = Report(files=1, checks=[CheckResult(name="lint", status="pass")])
     text = render(report, "markdown")
@@ -128,11 +145,12 @@ def test_no_findings_reads_as_no_approval():
     assert not re.search("approv|lgtm|looks good", text, re.IGNORECASE)
 
 
-def test_a_plan_is_rendered():
-    finding = Finding(source="reviewer", rule="gap", severity="low", message="No rollback")
+def test_an_objection_to_a_plan_shows_its_scenario_unfolded():
+    finding = Finding(source="plan", rule="gap", severity="low", message="m", trigger="No rollback")
     text = render(Report(subject="plan", findings=[finding]), "markdown")
     assert "Critique of a plan" in text
     assert "No rollback" in text
+    assert "<details>" not in text
 
 
 def test_removed_code_links_to_the_base():
