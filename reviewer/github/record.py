@@ -36,6 +36,11 @@ class Trace(Frozen):
         path = finding.path if finding.path and len(finding.path.encode()) <= 200 else ""
         return cls(id=finding.id, source=finding.source[:40], path=path, label=label)
 
+    @property
+    def by_model(self) -> bool:
+        """A model can miss what it found before, so its silence alone is not called a fix."""
+        return self.source in ("reviewer", "claims", "plan")
+
     def is_gone_from(self, report: Report) -> bool:
         """Absent, although whatever found it has run again. A crash fixes nothing."""
         statuses = {check.status for check in report.checks if check.name == self.source}

@@ -50,10 +50,9 @@ def _gone(report: Report, record: Record) -> list[Section]:
         )
 
     gone = [trace for trace in record.seen if trace.is_gone_from(report)]
-    # A model can miss what it found before, so its silence is not called a fix.
     titles = {False: "Fixed since an earlier review", True: "Not raised again by the model"}
     return [
         Section(title=title, items=items)
         for by_model, title in titles.items()
-        if (items := tuple(item(t) for t in gone if (t.source == "reviewer") == by_model))
+        if (items := tuple(item(t) for t in gone if t.by_model == by_model))
     ]

@@ -117,7 +117,7 @@ def _body(finding: Finding, opened_on: str) -> str:
 
 def _closed(thread: _Thread, head: str) -> str:
     unchanged = thread.comment.line is not None
-    if head == thread.opened_on or (thread.trace.source == "reviewer" and unchanged):
+    if head == thread.opened_on or (thread.trace.by_model and unchanged):
         news = f"**Not raised again** for `{head[:10]}`, although this line has not changed."
     else:
         news = f"**Fixed:** the review of `{head[:10]}` no longer finds this."

@@ -90,6 +90,7 @@ def test_a_fixed_finding_is_marked_and_unmarked_if_it_returns(site):
         ("lint", {"checks": [CheckResult(name="lint", status="skipped")]}),
         ("reviewer", {"unreviewed": [Unreviewed(path="shop.py", reason="budget", required=True)]}),
         ("reviewer", {}),
+        ("claims", {"checks": [CheckResult(name="claims", status="pass")]}),
     ],
 )
 def test_a_crash_or_a_models_silence_is_not_called_a_fix(site, source, fields):
