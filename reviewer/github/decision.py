@@ -9,6 +9,7 @@ from reviewer.github.objects import Comment, Pull
 from reviewer.github.people import Attempt, People
 from reviewer.github.record import MOST_ANSWERS, Record, is_summary
 from reviewer.github.settings import guarded_changes, read_settings
+from reviewer.github.signoff import named_commits
 from reviewer.github.summary import how_to_sign
 from reviewer.report.escape import code
 
@@ -54,7 +55,8 @@ def decide(repository: Repository, pull: Pull) -> Decision:
     if objector := people.objector():
         return Decision("failure", f"{objector.login} has requested changes", url)
     waiting = _waiting(record, url)
-    if not (attempts := people.attempts(comments)):
+    current = [c for c in comments if not _is_of_earlier_head(c, summary, pull)]
+    if not (attempts := people.attempts(current)):
         return waiting
 
     settings = read_settings(repository, pull.default_branch)
@@ -72,6 +74,12 @@ def decide(repository: Repository, pull: Pull) -> Decision:
         return waiting
     reply = f"{_reply(attempt, obstacle, lacks)}\n\n{how_to_sign(demands, settings)}"
     return Decision(waiting.state, waiting.reason, url, reply)
+
+
+def _is_of_earlier_head(comment: Comment, summary: Comment, pull: Pull) -> bool:
+    """A sign-off that a push has outdated was no mistake, so it gets no reply."""
+    other = any(not pull.head.sha.startswith(commit) for commit in named_commits(comment.body))
+    return other and comment.created_at < summary.updated_at
 
 
 def _waiting(record: Record, url: str) -> Decision:

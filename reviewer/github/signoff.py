@@ -11,11 +11,20 @@ _COMMIT = re.compile(r"sign(?:ed|ing)?[- ]?off\b(?: on)?:?\s*([0-9a-f]{7,64})\b"
 _ANSWER = re.compile(r"(?:I )?(waive|ack(?:nowledge)?|accept)(?:e?d|s)?\b(.*)", re.IGNORECASE)
 _VERBS = (
     "checked|ran|read|tested|tried|verified|reviewed|traced|reproduced|compared|confirmed"
-    "|exercised|inspected|stepped|walked|looked|built|measured"
+    "|exercised|inspected|stepped|walked|looked|built|measured|executed|examined|validated|re-?ran"
+    "|went (?:through|over)|(?:tests?|commands?) run|after (?:running|testing|reading|checking)"
 )
 # The verb must open a clause, which leaves out "not tested" and "please read".
 _STATEMENT = re.compile(
-    rf"(?:^|[.,;:!] +|\b(?:I|we|I've|we've|I have|we have|and|also|manually) +)(?:{_VERBS})\b",
+    r"(?:^|[.,;:!] +|\b(?:(?:I|we)(?:'ve| have)?|and) +)"
+    rf"(?:(?:also|just|then|already|(?!(?:hard|bare|scarce)ly)\w+ly) +)*(?:double-)?(?:{_VERBS})\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+# A clause that thanks the author, or says that nothing was done, is no account of a check.
+_ASIDE = re.compile(
+    r"(?:^|[.,;:!(])\s*(?:(?:but|and|so|I|we|just) +)*"
+    r"(?:thank|cheers|trust|assum|skipp|(?:did|do|have|could)(?:n't| not)|not yet|no time)"
+    r"[^.,;!\n]*",
     re.IGNORECASE | re.MULTILINE,
 )
 _PRAISE = "lgtm|sgtm|approved?|approving|looks? (?:good|fine|great|ok)|ship it"
@@ -23,7 +32,10 @@ _SAYS_NOTHING = re.compile(
     rf"\b(?:{_VERBS}|{_PRAISE}|an?|the|this|that|it|its|is|are|was|to|me|i|we|ve|have|and|at|of|on"
     r"|for|so|very|really|all|every(?:thing)?|no(?:thing|ne)?|not|yes|ok(?:ay)?|good|fine|great"
     r"|nice|awesome|perfect|thanks?|you|work|works|job|well|done|seems?|code|changes?|diff|pr|stuff"
-    r"|things?|over|through|merge|ready|todo|tbd|reasons?|because|review|finding|whatever)\b"
+    r"|things?|over|through|merg(?:e|ing)|ready|todo|tbd|reasons?|because|review|finding|whatever"
+    r"|looks?|correct|right|clean|solid|excellent|reasonable|makes sense|working|overall|here|now"
+    r"|team|issues?|problems?|concerns?|comments?|objections?|found|needed|any(?:thing)?|from"
+    r"|carefully|thoroughly|twice|my|side|end)\b"
     r"|:\w+:|@[\w-]+|[\W\d_]",
     re.IGNORECASE,
 )
@@ -56,7 +68,7 @@ class Demands:
         """What the text still lacks, each as an instruction. Empty for a whole sign-off."""
         lines = _own_lines(text)
         lacks = []
-        named = [match[1].lower() for line in lines if (match := _COMMIT.match(line))]
+        named = named_commits(text)
         # A short id is not enough for a comment: another commit can be made to share it.
         if (must_name_commit and self.head not in named) or not all(
             self.head.startswith(commit) for commit in named
@@ -73,7 +85,7 @@ class Demands:
                 prose.append(_COMMIT.sub("", line))
         statement = "\n".join(prose)
         start = _STATEMENT.search(statement)
-        if not (start and _says_something(statement[start.end() :])):
+        if not (start and _says_something(_ASIDE.sub(" ", statement[start.end() :]))):
             lacks.append("say what you checked or ran, on a line that starts with `Checked:`")
         for verb, asked in self._asked():
             left = [
@@ -110,16 +122,22 @@ def is_attempt(text: str) -> bool:
     """Whether a comment was meant as a sign-off, and so deserves an answer."""
     lines = _own_lines(text)
     praise = bool(lines) and re.match(rf"(?:{_PRAISE})\b", lines[0], re.IGNORECASE)
-    return bool(praise) or any(_COMMIT.match(line) for line in lines)
+    return bool(praise) or bool(named_commits(text))
+
+
+def named_commits(text: str) -> list[str]:
+    return [match[1].lower() for line in _own_lines(text) if (match := _COMMIT.match(line))]
 
 
 def _own_lines(text: str) -> list[str]:
     """What the writer visibly says: nothing hidden, struck out or quoted, and no decoration."""
     text = re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
-    text = re.sub(r"[`*]", "", re.sub(r"~~.*?~~", "", text))
+    text = re.sub(r"[`*]", "", re.sub(r"~~.*?~~", "", text)).replace("\u2019", "'")
     lines = (re.sub(r"^\s*(?:[-+#]+|\d+\.)?\s*(?:\[[xX]\])?\s*", "", s) for s in text.split("\n"))
     return [line for line in lines if line and not line.startswith(">")]
 
 
 def _says_something(text: str) -> bool:
-    return not _PLACEHOLDER.search(text) and len(_SAYS_NOTHING.sub("", text)) >= _LEAST_LETTERS
+    letters = _SAYS_NOTHING.sub("", text)
+    varied = len(letters) >= _LEAST_LETTERS and len(set(letters.lower())) > 2
+    return varied and not _PLACEHOLDER.search(text)

@@ -153,6 +153,19 @@ def test_only_the_default_branchs_policy_lets_a_maintainer_sign_by_comment(site,
     assert not site.is_open()
 
 
+def test_a_push_outdates_a_comment_and_only_a_later_repeat_gets_a_reply(site, hub):
+    site.on_main(SOLE)
+    site.publish()
+    old = hub.comment(site.pull, "owner", site.filled)
+    assert site.is_open()
+    site.push()
+    site.publish()
+    assert (site.is_open(), site.replies) == (False, [])
+    hub.comment(site.pull, "owner", old["body"])
+    assert not site.is_open()
+    assert "name this commit in full" in site.replies[0]
+
+
 @pytest.mark.parametrize("flaw", ["edited", "app", "no commit", "mere writer"])
 def test_a_comment_that_does_not_count(site, hub, flaw):
     site.on_main(SOLE)
