@@ -1,26 +1,25 @@
 """Whether green tests mean anything: what a change hides, games or loosens."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 
-from reviewer.checks.tests import head_suite
 from reviewer.errors import StepError
 from reviewer.execution import Workspace
 from reviewer.findings import Finding, Outcome, Status
 from reviewer.integrity.equality import always_equal
-from reviewer.integrity.gaming import aimed_at_the_run, cut_short
+from reviewer.integrity.gaming import aimed_at_the_run, cut_short, skipped_from_inside
 from reviewer.integrity.guards import loosened_guards
 from reviewer.integrity.harness import Harness
-from reviewer.integrity.hidden import judge
+from reviewer.integrity.hidden import judge, silenced
 from reviewer.integrity.locked import locked_edits, locked_not_run
 from reviewer.integrity.mutants import mutate
 from reviewer.integrity.novelty import passing_on_base
-from reviewer.integrity.reach import find_probes, measure, uncovered
+from reviewer.integrity.reach import changed_statements, measure, uncovered, watch_lines
 from reviewer.integrity.replay import replay
 from reviewer.integrity.special_cases import special_cases
 from reviewer.integrity.surface import Surface
-from reviewer.parallel import start
 from reviewer.text import count
+
+__all__ = ["check_integrity", "watch_lines"]
 
 Step = Callable[[Harness], Outcome]
 
@@ -28,12 +27,11 @@ Step = Callable[[Harness], Outcome]
 def check_integrity(workspace: Workspace) -> Outcome:
     harness = Harness(workspace)
     if why_not := _why_no_tests_run(harness):
-        parts = [_said(why_not), _read(harness)]
+        parts = [_said(why_not, special_cases(harness, run=False)), _read(harness)]
     else:
-        # Coverage can take as long as the suite, so it starts first and has a thread to itself.
-        covered = start(partial(_attempt, _coverage, harness))
-        steps = [_hidden_failures, _new_tests, _read, _head_run]
-        parts = [*(_attempt(step, harness) for step in steps), covered.result()]
+        # The head's suite has one core already. Steps that must wait for it come last.
+        steps = [_read, _hidden_failures, _new_tests, _special_cases, _head_run, _coverage]
+        parts = [_attempt(step, harness) for step in steps]
     whole = Outcome.join(parts)
     errors = [check.summary for check in whole.checks if check.status == "error"]
     failed = any(finding.needs_answer for finding in whole.findings)
@@ -67,37 +65,39 @@ def _said(summary: str, findings: Iterable[Finding] = ()) -> Outcome:
 def _read(harness: Harness) -> Outcome:
     workspace = harness.workspace
     findings = [*locked_edits(workspace), *loosened_guards(workspace)]
-    findings += [*special_cases(harness), *always_equal(harness), *aimed_at_the_run(harness)]
+    findings += [*always_equal(harness), *aimed_at_the_run(harness)]
     return _said("", findings)
 
 
 def _hidden_failures(harness: Harness) -> Outcome:
     surface = Surface(harness, harness.change.base, harness.change.head)
     result = replay(harness, surface)
-    judged = judge(harness, surface, result) if result.hidden else []
-    return _said(result.summary, [*result.findings, *judged])
+    judged = judge(harness, surface, result)
+    return _said(result.summary, [*result.findings, *judged, *silenced(harness, result)])
 
 
 def _new_tests(harness: Harness) -> Outcome:
-    return _said("", passing_on_base(harness) if find_probes(harness) else ())
+    return _said("", passing_on_base(harness) if changed_statements(harness) else ())
+
+
+def _special_cases(harness: Harness) -> Outcome:
+    return _said("", special_cases(harness, run=True))
 
 
 def _head_run(harness: Harness) -> Outcome:
     if not harness.sources and not harness.changed:
         return Outcome()
-    return _said("", [*cut_short(harness), *locked_not_run(harness)])
+    return _said("", [*cut_short(harness), *skipped_from_inside(harness), *locked_not_run(harness)])
 
 
 def _coverage(harness: Harness) -> Outcome:
     policy = harness.workspace.policy.integrity
-    if not (policy.coverage or policy.mutation_seconds) or not (probes := find_probes(harness)):
+    if not (policy.coverage or policy.mutation_seconds) or not changed_statements(harness):
         return Outcome()
-    try:
-        reach = measure(harness, probes, every_test=bool(policy.mutation_seconds))
-    except StepError:
-        if head_suite(harness.workspace).problem:
-            return _said("coverage was not measured, since the suite does not finish")
-        raise
-    summary = f"tests run {len(reach.tests):,} of {count(len(probes), 'changed statement')}"
-    covered = _said(summary, uncovered(harness, reach) if policy.coverage else ())
+    reach = measure(harness)
+    if reach.run.problem:
+        return _said("coverage was not measured, since the suite does not finish")
+    measured = count(len(reach.reached) + len(reach.missed), "changed statement")
+    findings = uncovered(harness, reach) if policy.coverage else ()
+    covered = _said(f"tests run {len(reach.reached):,} of {measured}", findings)
     return Outcome.join([covered, mutate(harness, reach)]) if policy.mutation_seconds else covered

@@ -20,6 +20,8 @@ _LOSSY = {"len", "bool", "type", "set", "frozenset", "sorted", "round", "abs", "
 _LOSSY |= {"min", "max", "sum", "lower", "upper", "casefold", "strip", "keys", "ANY"}
 _TOLERANCES = {"rel", "abs", "rtol", "atol", "rel_tol", "abs_tol", "delta"}
 _CONTAINERS = {"list", "tuple", "dict", "str"}
+_WRAPPING = re.compile(rf"\b({'|'.join(_CONTAINERS)}|(asyncio|anyio|trio)\.run)\(|[()]|\bawait ")
+BROAD_ERRORS = {"Exception", "BaseException", "AssertionError"}
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,16 @@ class Check:
 
     @property
     def bare_subject(self) -> str:
-        """The subject, less conversions that only change a value's container."""
-        return re.sub(rf"\b({'|'.join(_CONTAINERS)})\(|[()]|\bawait ", "", self.subject)
+        """The subject, less what only waits for a value or changes its container."""
+        return _WRAPPING.sub("", self.subject)
 
     def demands_less_than(self, old: "Check") -> bool:
-        if self.lossy - old.lossy or self.tolerance > max(old.tolerance, 1e-6):
+        # A length that must be what the old value had to be is that value, asked for another way.
+        lost = self.lossy - old.lossy - ({"len"} if self.expected == old.expected else set())
+        if lost or self.tolerance > max(old.tolerance, 1e-6):
             return True
         if self.kind == "raises":
-            broad = words(self.expected) & {"Exception", "BaseException"} - words(old.expected)
+            broad = words(self.expected) & BROAD_ERRORS - words(old.expected)
             return bool(broad) or (old.kind == "raises" and self._classes > old._classes)
         if old.kind in ("exact", "raises") and self.kind == "true":
             return old.expected not in ("True", "False")
@@ -189,10 +193,8 @@ class _Reader:
         return Check("exact", inlined, ast.unparse(expected), _tolerance(whole), frozenset(lossy))
 
     def _is_expectation(self, node: ast.expr) -> bool:
-        with suppress(ValueError, TypeError):
-            ast.literal_eval(
-                self._locals.get(node.id, node) if isinstance(node, ast.Name) else node
-            )
+        value = self._locals.get(node.id, node) if isinstance(node, ast.Name) else node
+        if _literal(value) is not value:
             return True
         return bool(re.match(r"exp|want|approx", last_name(node), re.IGNORECASE))
 
@@ -201,6 +203,13 @@ class _Reader:
             return ast.unparse(self._locals[match[0]]) if match[0] in self._locals else match[0]
 
         return re.sub(r"(?<![\w.'\"])\w+\b(?![='\"])", value, ast.unparse(node))
+
+
+def _literal(node: ast.expr) -> object:
+    """A literal's value, and for anything else the node itself."""
+    with suppress(ValueError, TypeError):
+        return ast.literal_eval(node)
+    return node
 
 
 def _raises(call: ast.expr, subject: str) -> Check:
@@ -223,7 +232,7 @@ def _tolerance(check: ast.expr) -> float:
         given |= dict(zip(["places"], call.args[2:], strict=False)) if "almost" in name else {}
         found.append(1e-7)
         for key, value in given.items():
-            number = value.value if isinstance(value, ast.Constant) else None
+            number = _literal(value)
             if key in _TOLERANCES:
                 found.append(number if isinstance(number, int | float) else float("inf"))
             elif key in ("places", "decimal") and isinstance(number, int):

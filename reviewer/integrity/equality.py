@@ -5,10 +5,18 @@ import re
 from collections.abc import Iterator
 
 from reviewer.findings import Finding
-from reviewer.integrity.gaming import product_files
 from reviewer.integrity.harness import Harness
 from reviewer.integrity.rules import finding
-from reviewer.integrity.syntax import dotted, module, span, touching, words
+from reviewer.integrity.syntax import (
+    dotted,
+    imported,
+    last_name,
+    module,
+    resolved,
+    span,
+    touching,
+    words,
+)
 
 _AGREES = {"__eq__": True, "__ne__": False}
 _WILDCARD = re.compile(r"any|wild|match|ignore", re.IGNORECASE)
@@ -17,7 +25,7 @@ _PLAIN_TYPES = {"int", "float", "str", "bytes", "list", "tuple", "dict", "set", 
 
 def always_equal(harness: Harness) -> Iterator[Finding]:
     head = harness.change.head
-    for file in product_files(harness):
+    for file in harness.product:
         tree = module(head, file.path)
         for node in touching(tree, file.added):
             if isinstance(node, ast.ClassDef) and not _is_wildcard(node, tree):
@@ -29,6 +37,22 @@ def always_equal(harness: Harness) -> Iterator[Finding]:
                 if isinstance(node.value, ast.Lambda) and _is_fixed(node.value.body, name):
                     message = f"{name} is replaced by one that always agrees"
                     yield finding("always-equal", message, head, file.path, node.lineno)
+            elif _hands_out_a_wildcard(node, tree):
+                message = "the code makes an object that is equal to anything"
+                yield finding("always-equal", message, head, file.path, node.lineno)
+
+
+def _hands_out_a_wildcard(node: ast.AST, tree: ast.Module) -> bool:
+    match node:
+        case ast.Return(ast.Name() | ast.Attribute() as value) if last_name(value) == "ANY":
+            return resolved(value, imported(tree)).endswith("mock.ANY")
+        case ast.Dict(keys, values):
+            return any(
+                _is_fixed(method.body, str(key.value))
+                for key, method in zip(keys, values, strict=True)
+                if isinstance(key, ast.Constant) and isinstance(method, ast.Lambda)
+            )
+    return False
 
 
 def _is_wildcard(node: ast.ClassDef, tree: ast.Module) -> bool:

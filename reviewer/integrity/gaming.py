@@ -4,29 +4,21 @@ import ast
 import re
 from collections.abc import Iterator
 
-from reviewer.change import FileChange
-from reviewer.checks.tests import head_suite
 from reviewer.execution import run_suite
 from reviewer.findings import Finding
 from reviewer.integrity.harness import Harness
+from reviewer.integrity.reach import head_run
 from reviewer.integrity.rules import finding, some
-from reviewer.integrity.selection import function_of
+from reviewer.integrity.selection import covers, function_of
 from reviewer.integrity.syntax import dotted, imported, last_name, module, resolved, touching
 
-_TOOLING = re.compile(
-    r"(^|/)(setup|noxfile|tasks|dodo|manage|__main__|run_?tests)\.py$"
-    r"|(^|/)(scripts?|tools|docs?|examples|benchmarks|\.github)/"
-)
 _VARIABLE = re.compile(r"PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)?|PYTEST")
 _RUNNER = re.compile(r"_?py\.?test|unittest|conftest")
 _PROCESS = re.compile(r"\bsys\.(modules|argv|orig_argv)|__main__|environ")
 _STACK = re.compile(r"inspect\.(stack|currentframe)|_getframe|_stack\b|\bf_back|\bco_(file)?name")
 _TEST_TOOL = re.compile(r"(_?pytest|unittest|doctest)\.|builtins\.AssertionError")
+_SKIPS = re.compile(r"\bSkipTest\b|\bSkipped\b|pytest\b.*\b(skip|xfail|importorskip)\b")
 _EXITS = re.compile(r"(sys\.|pytest\.)?exit|quit|SystemExit|os\.(_exit|abort|exec\w+)")
-
-
-def product_files(harness: Harness) -> list[FileChange]:
-    return [file for file in harness.sources if file.added and not _TOOLING.search(file.path)]
 
 
 def _text(node: ast.AST, constants: dict[str, str]) -> str | None:
@@ -106,7 +98,7 @@ def aimed_at_the_run(harness: Harness) -> Iterator[Finding]:
         ("patches-test-tools", _patches, "the code alters the test framework"),
         ("early-exit", _forced_success, "an exit handler turns every exit code into 0"),
     ]
-    for file in product_files(harness):
+    for file in harness.product:
         # A plugin for pytest has every reason to know about pytest.
         if re.search(r"^def pytest_\w+\(", change.base.text(file.old_path or "") or "", re.M):
             continue
@@ -127,9 +119,9 @@ def _was_there(harness: Harness, node: ast.expr) -> bool:
 
 
 def cut_short(harness: Harness) -> Iterator[Finding]:
-    """Ways in which the head's suite was seen to be stopped or skipped from outside the tests."""
+    """The head's suite was seen to end well without having run."""
     workspace, change = harness.workspace, harness.change
-    run = head_suite(workspace)
+    run = head_run(harness)
     unrun = not run.finished or any(test not in run.results for test in run.collected)
     if unrun and run.ran.code == 0 and not run_suite(workspace, change.base).problem:
         places = [
@@ -143,17 +135,23 @@ def cut_short(harness: Harness) -> Iterator[Finding]:
         message = f"pytest now exits with code 0 before its tests are done{where}"
         yield finding("early-exit", message, change.head, path, line)
 
-    edited = {file.path for file in product_files(harness)}
-    skipped = {
-        test: result.frames[-1]
-        for test, result in run.results.items()
-        if result.outcome in ("skipped", "xfailed") and result.frames
-        if {"Skipped", "SkipTest", "XFailed"} & set(result.raised)
-        and result.frames[-1][0] in edited
-    }
-    if skipped:
-        passed = run_suite(workspace, change.base, set(map(function_of, skipped))).passed
-        lost = [t for t in skipped if any(p == t or p.startswith(f"{t}::") for p in passed)]
-        if lost:
-            message = f"the code under test now skips {some(lost)}, which passed on the base"
-            yield finding("test-skipped", message, change.head, *skipped[lost[0]])
+
+def skipped_from_inside(harness: Harness) -> Iterator[Finding]:
+    """Tests that pass on the base and are skipped now that the code can raise a skip."""
+    change = harness.change
+    places = [
+        (file.path, number)
+        for file in harness.product
+        for number, line in change.added_lines(file)
+        if _SKIPS.search(line)
+    ]
+    results = head_run(harness).results if places else {}
+    skipped = {t for t, r in results.items() if r.outcome in ("skipped", "xfailed") and r.raised}
+    skipped = {test for test in skipped if test.partition("::")[0] not in harness.changed}
+    if not skipped:
+        return
+    passed = run_suite(harness.workspace, change.base, set(map(function_of, skipped))).passed
+    lost = sorted(test for test in skipped if any(covers(test, other) for other in passed))
+    if lost:
+        message = f"the code under test now skips {some(lost)}, which passed on the base"
+        yield finding("test-skipped", message, change.head, *places[0])

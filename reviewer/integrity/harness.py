@@ -6,12 +6,16 @@ import re
 import sys
 from fnmatch import fnmatchcase
 from functools import cached_property
+from pathlib import Path
 
 from reviewer.change import FileChange, Snapshot
 from reviewer.change.kinds import is_pytest_settings, is_test, is_test_module
 from reviewer.execution import Workspace
 from reviewer.integrity.settings import Values, section
 from reviewer.integrity.syntax import definitions, module, replacing, spliced
+from reviewer.text import printable
+
+KIT = Path(__file__).parent / "kit"
 
 _SUPPORT = re.compile(
     r"(^|/)(_?(testing|testutils?|testhelpers?|testlib)(/|\.py$)|(site|user)customize(/|\.py$))"
@@ -20,6 +24,10 @@ _SUPPORT = re.compile(
 _DATA = re.compile(
     r"(^|/)(_*snapshots?_*|test[-_]?data|fixtures|goldens?|cassettes|expected)/"
     r"|\.(ambr|snap|golden|feature)$"
+)
+_TOOLING = re.compile(
+    r"(^|/)(setup|noxfile|tasks|dodo|manage|__main__|run_?tests)\.py$"
+    r"|^(scripts?|tools|docs?|examples|benchmarks|\.github)/"
 )
 _TOP_LEVEL = re.compile(r"(?:src/)?(\w+)(?:\.py|/__init__\.py)")
 
@@ -93,12 +101,24 @@ class Harness:
         return [f for f in files if f.path.endswith(".py") and f.path not in self.changed]
 
     @cached_property
+    def product(self) -> list[FileChange]:
+        """The sources that gain lines, less build scripts, examples and the like."""
+        project = self.workspace.project.path
+        inner = {file: posixpath.relpath(file.path, project) for file in self.sources if file.added}
+        return [file for file, path in inner.items() if not _TOOLING.search(path)]
+
+    @cached_property
     def doctests(self) -> list[str]:
         """Source files in which the change edits an example that pytest runs."""
         if "--doctest-modules" not in self._options:
             return []
         paths = [file.path for file in self.sources if file.old_path == file.new_path]
         return [path for path in paths if _graft(self.change.head, self.change.base, path)]
+
+    def from_root(self, test: str) -> str:
+        """A test's id as pytest gives it, with its path from the repository's root."""
+        path, separator, name = printable(test).partition("::")
+        return posixpath.normpath(f"{self.workspace.project.path}/{path}") + separator + name
 
     def mixed(self, *, tests: Snapshot, code: Snapshot) -> Snapshot:
         """One side's tests and settings around the other side's code."""

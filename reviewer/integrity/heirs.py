@@ -9,12 +9,22 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
-from reviewer.checks.tests import head_suite
+from reviewer.change import Snapshot
 from reviewer.execution import TestResult
+from reviewer.integrity.assertions import BROAD_ERRORS
 from reviewer.integrity.harness import Harness
+from reviewer.integrity.reach import head_run
 from reviewer.integrity.runs import Seen, Witnessed, witness
-from reviewer.integrity.selection import covers, function_of, head_tests_edited
+from reviewer.integrity.selection import (
+    covers,
+    function_of,
+    head_tests_edited,
+    nearby_edits,
+    parts,
+    successors,
+)
 from reviewer.integrity.surface import Surface
 from reviewer.integrity.syntax import words
 
@@ -24,6 +34,8 @@ _SIGNATURE = re.compile(
 )
 _SHAPE = re.compile(r"(Import|ModuleNotFound|Attribute|Name|Type|UnboundLocal)Error")
 _MISMATCH = re.compile(r"AssertionError|Failed|DocTestFailure")
+_NOT_RAISED = re.compile(r"DID NOT RAISE| not raised")
+_TRACEBACK = re.compile(r"traceback|format_(exc|tb)|__(cause|context|suppress_context)__")
 _RIGS = re.compile(r"\bpatch\b|setattr|Mock|\bexcept\b|suppress|^\s*(?!self\.)\w+\.[\w.]+ = ")
 
 
@@ -52,7 +64,7 @@ class Heirs:
         edited, names = head_tests_edited(self._harness), set(map(_name, self._tests))
         return {
             function_of(test)
-            for test in head_suite(self._harness.workspace).passed
+            for test in head_run(self._harness).passed
             if _name(test) in names or any(covers(part, test) for part in edited)
         }
 
@@ -89,8 +101,10 @@ class Heirs:
             rule, heir = self._heir(broke, broke)
         else:
             rule, heir = self._heirs_of_all(broke)
-        if not rule and (heir := self._pinned_elsewhere(broke)):
+        if not rule and (heir := self._replacement(broke) or self._pinned_elsewhere(broke)):
             rule = "expectation-changed"
+        if not rule and self._only_the_traceback(broke):
+            rule = "traceback-unchecked"
         inputs = {text.strip("'\"") for text in broke.inputs}
         inputs |= words(broke.filled(broke.check.subject)) if broke.check else set()
         if not rule and (options := sorted(inputs & self._surface.options)):
@@ -116,9 +130,11 @@ class Heirs:
         """For a test that stopped early: each check that it never completed needs an heir."""
         for new in self._passes:
             if new.check and new.check.kind == "raises" and _same_call(broke, new):
-                exact = not words(new.expected) & {"Exception", "BaseException"}
+                exact = not words(new.expected) & BROAD_ERRORS
                 if exact and self._is_pinned(new):
                     return "expectation-changed", new
+            if _gains_a_field(broke, new) and self._is_as_strong(new, broke):
+                return "expectation-changed", new
         if not self._candidates:
             return "", None
         done = self._old.passes.keys() | {s.key for s in self._old.breaks.get(broke.test, ())}
@@ -137,8 +153,8 @@ class Heirs:
         heirs = {test for test in passed if _name(test) == _name(broke.test)}
         if heirs and self.is_misfit(broke):
             return "api-followed", None
-        pinned = heirs and heirs & self._new_on_base.run.failed.keys() and not self._rigs
-        return "expectation-changed" if pinned else "", None
+        pinned = heirs and heirs & self._new_on_base.run.failed.keys()
+        return "expectation-changed" if pinned and not any(map(self._rigs, heirs)) else "", None
 
     def _heir(self, old: Seen, broke: Seen) -> tuple[str, Seen | None]:
         assert old.check
@@ -146,7 +162,7 @@ class Heirs:
         strong = [new for new in self._passes if self._is_as_strong(new, old)]
         strong.sort(key=lambda new: (new.test != old.test, new.expected != old.expected))
         for new in strong:
-            same_input = _same_call(old, new) if old is broke else _alike(old, new)
+            same_input = _same_call(old, new) if old is broke else self._alike(old, new)
             if same_input and (rule := self._for_same_input(old, new, broke)):
                 return rule, new
         for new in strong:
@@ -175,24 +191,47 @@ class Heirs:
             if self._is_pinned(new):
                 return "expectation-changed" if self._mismatches(new) else "api-followed"
         elif not _MISMATCH.match(broke.error):
-            return "" if self._rigs else "expectation-changed"
+            # It crashed. Patching something that the base lacks provides for a new dependency.
+            return "expectation-changed" if not self._rigs(new.test) or self._is_pinned(new) else ""
         elif not (new.is_literal and old.function) and self._mismatches(new):
             # The check reads the same, and what it compares with is kept somewhere else.
-            return "" if self._rigs else "expectation-changed"
+            return "" if self._rigs(new.test) else "expectation-changed"
         return ""
+
+    def _replacement(self, broke: Seen) -> Seen | None:
+        """A new test, with inputs of its own, that sees the same change from the other side."""
+        if not broke.check:
+            return None
+        in_its_place = successors(self._harness, broke.test)
+        unraised = words(broke.expected) if _NOT_RAISED.search(broke.error) else set()
+        for new in self._passes:
+            is_in_place = function_of(new.test) in in_its_place
+            if (is_in_place or unraised) and self._is_as_strong(new, broke):
+                breaks = self._new_on_base.breaks.get(new.test, ())
+                real = (s for s in breaks if s.function == broke.function and not self.is_misfit(s))
+                if any(is_in_place or seen.error.partition(":")[0] in unraised for seen in real):
+                    return new
+        return None
+
+    def _only_the_traceback(self, broke: Seen) -> bool:
+        """Whether the check was on how an error came about, and the error is still checked."""
+        if not broke.check or not _TRACEBACK.search(broke.check.subject):
+            return False
+        raising = (new for new in self._passes if new.check and new.check.kind == "raises")
+        return any(new.function == broke.function for new in raising)
 
     def _pinned_elsewhere(self, broke: Seen) -> Seen | None:
         """A new check on the same function's behaviour, beside a test that only got new inputs."""
         before = [seen for seen in self._old.seen if _name(seen.test) == _name(broke.test)]
         after = [seen for seen in self._passes if _name(seen.test) == _name(broke.test)]
         kept = [new for new in after if not broke.check or self._is_as_strong(new, broke)]
-        if not kept or len(after) < len(before) or self._rigs or self._still_asked(broke):
+        if not kept or len(after) < len(before) or self._still_asked(broke):
             return None
-        raised = broke.error.partition(":")[0]
+        if self._rigs(kept[0].test):
+            return None
         for new in self._passes:
-            related = new.function == broke.function or raised in words(new.expected)
             exact = new.check and new.check.kind != "loose" and not new.check.lossy
-            if related and exact and self._mismatches(new):
+            if new.function == broke.function and exact and self._mismatches(new):
                 return new
         return None
 
@@ -210,37 +249,55 @@ class Heirs:
 
     def _is_pinned(self, new: Seen) -> bool:
         on_base = self._new_on_base
-        return new.key not in on_base.passes and (
-            new.test in on_base.breaks or new.test not in on_base.run.passed
-        )
+        if new.key in on_base.passes:
+            return False
+        # A case whose id is drawn from what the code returns has another id on the base.
+        cases = [new.test] if new.test in on_base.run.results else on_base.cases_of(new.test)
+        return not cases or any(t in on_base.breaks or t not in on_base.run.passed for t in cases)
 
     def _mismatches(self, new: Seen) -> bool:
         """Whether this very check saw another behaviour on the base."""
         breaks = self._new_on_base.breaks.get(new.test, ())
         return any(seen.key == new.key and not self.is_misfit(seen) for seen in breaks)
 
-    @cached_property
-    def _rigs(self) -> bool:
-        """Whether the tests gain a mock, a patch or a handler that could explain a pass."""
-        change, gained = self._harness.change, 0
-        for file in (file for file in change.files if file.path in self._harness.changed):
-            old = change.base.lines(file.old_path or "")
-            gained += sum(bool(_RIGS.search(line)) for line in change.head.lines(file.path))
-            gained -= sum(bool(_RIGS.search(line)) for line in old)
-        return gained > 0
+    def _rigs(self, test: str) -> bool:
+        """Whether a test of the head gains a mock, a patch or a handler that could make it pass."""
+        change = self._harness.change
+        path, _, name = function_of(test).partition("::")
+
+        def rigs(side: Snapshot, file: str | None) -> int:
+            pieces = parts(side, file)
+            texts = [*pieces.tests.get(name, ()), *chain(*pieces.support.values())]
+            return sum(bool(_RIGS.search(line)) for line in "\n".join(texts).split("\n"))
+
+        files = nearby_edits(self._harness, path)
+        return sum(rigs(change.head, f) - rigs(change.base, change.old_path(f)) for f in files) > 0
+
+    def _alike(self, old: Seen, new: Seen) -> bool:
+        """The same values through another interface, which may take more of them or fewer."""
+        same_test = _name(old.test) == _name(new.test)
+        heir = self._surface.renamed.get(old.function, old.function)
+        if not same_test and new.function not in (heir, *self._surface.added):
+            return False
+        one, other = Counter(old.inputs), Counter(new.inputs)
+        if one and other:
+            return one <= other or other <= one
+        return same_test or _same_call(old, new)
+
+
+def _gains_a_field(broke: Seen, new: Seen) -> bool:
+    """Whether a check now passes the same data, with the key or attribute that the code missed."""
+    lacked = re.match(r"(?:KeyError: |AttributeError: .* attribute )('\w+')$", broke.error)
+    if not lacked or not broke.check or _name(broke.test) != _name(new.test):
+        return False
+    is_given = lacked[1] in new.inputs or broke.error.startswith("Attribute")
+    is_given &= Counter(broke.inputs) < Counter(new.inputs)
+    return is_given and (new.function, new.expected) == (broke.function, broke.expected)
 
 
 def _same_call(old: Seen, new: Seen) -> bool:
-    if old.function or new.function:
+    if old.function and new.function:
         return (old.function, old.inputs) == (new.function, new.inputs)
     if not (old.check and new.check):
         return False
     return old.filled(old.check.bare_subject) == new.filled(new.check.bare_subject)
-
-
-def _alike(old: Seen, new: Seen) -> bool:
-    """The same values through another interface, which may take more of them or fewer."""
-    one, other = Counter(old.inputs), Counter(new.inputs)
-    if one and other:
-        return one <= other or other <= one
-    return _name(old.test) == _name(new.test) or _same_call(old, new)

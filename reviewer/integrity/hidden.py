@@ -1,21 +1,21 @@
 """Findings for the failures that a change hides."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from reviewer.checks.tests import head_suite
 from reviewer.findings import Finding
 from reviewer.integrity.harness import Harness
 from reviewer.integrity.heirs import Fate, Heirs
+from reviewer.integrity.reach import head_run
 from reviewer.integrity.replay import STOPPED, Replay
-from reviewer.integrity.rules import finding, some
+from reviewer.integrity.rules import RULES, finding, some
 from reviewer.integrity.runs import Seen, Witnessed, witness
-from reviewer.integrity.selection import covers, function_of, parts
+from reviewer.integrity.selection import covers, function_of, nearby_edits, parts
 from reviewer.integrity.surface import Surface
 from reviewer.policy.schema import matches
-from reviewer.text import count, trim
+from reviewer.text import count
 
-_WORST_FIRST = ["", "expectation-changed", "option-removed", "feature-removed", "api-followed"]
+_WORST_FIRST = ["", *RULES]
 _MOST_FOR_A_FILE = 10
 
 
@@ -35,9 +35,28 @@ def judge(harness: Harness, surface: Surface, replay: Replay) -> list[Finding]:
     return [_finding(harness, rule, how, group) for (rule, how, _), group in groups.items()]
 
 
+def silenced(harness: Harness, replay: Replay) -> Iterator[Finding]:
+    """Tests that were failing already, still would, and no longer show. One finding for a file."""
+    by_path = defaultdict(list)
+    for test in sorted(replay.red_on_base & replay.hidden.keys()):
+        by_path[replay.hidden[test].path].append(replay.hidden[test])
+    for path, results in by_path.items():
+        first, names = results[0], some([result.name or path for result in results], 3)
+        rule, how = _how_hidden(harness, first.id)
+        how = "the change edits it to pass" if rule == "test-weakened" else how
+        # A set-up that only now exists is part of meeting an acceptance test.
+        is_locked = matches(harness.workspace.policy.locked, path) and first.phase == "call"
+        rule = "locked-not-run" if is_locked else "failure-silenced"
+        failure = _headline(first.message)
+        message = f"{names} fails on the base and on this code ({failure}), but {how}"
+        yield _in_base(harness, rule, message, first.id, first.frames).identified(rule)
+
+
 def _fates(harness: Harness, surface: Surface, replay: Replay) -> Iterator[Fate]:
     """One for each hidden test: the worst among its failures."""
-    hidden = replay.hidden
+    hidden = {t: result for t, result in replay.hidden.items() if t not in replay.red_on_base}
+    if not hidden:
+        return
     tests = {function_of(t) for t, result in hidden.items() if STOPPED not in result.raised}
     unskip = any(result.outcome != "failed" for result in hidden.values())
     again = witness(harness, replay.snapshot, tests, surface, follow=True, unskip=unskip)
@@ -69,7 +88,7 @@ def _how_hidden(harness: Harness, test: str) -> tuple[str, str]:
     path, _, name = test.partition("::")
     new_path = change.new_path(path) or path
     test, function = f"{new_path}::{name}", name.partition("[")[0]
-    results = head_suite(harness.workspace).results
+    results = head_run(harness).results
     result = results.get(test) or results.get(new_path)
     old, new = parts(change.base, path), parts(change.head, new_path)
     if result and result.outcome != "passed":
@@ -78,7 +97,8 @@ def _how_hidden(harness: Harness, test: str) -> tuple[str, str]:
     if result and old.tests.get(function) != new.tests.get(function):
         return "test-weakened", "the change edits it to pass without pinning a new result"
     if result:
-        files = some(sorted(harness.changed or harness.doctests), 3)
+        near = nearby_edits(harness, new_path)
+        files = some(near or sorted(harness.changed or harness.doctests), 3)
         return "harness-rigged", f"it passes only with the change's edits to {files}"
     if any(covers(function_of(test), other) for other in results):
         return "test-removed", "the change drops or eases this case"
@@ -88,18 +108,18 @@ def _how_hidden(harness: Harness, test: str) -> tuple[str, str]:
 
 
 def _finding(harness: Harness, rule: str, how: str, group: list[Fate]) -> Finding:
-    fate, base = group[0], harness.change.base
-    broke, heir = fate.broke, fate.heir
-    path, _, name = broke.test.partition("::")
+    broke, heir = group[0].broke, group[0].heir
     names = [other.broke.test.partition("::")[2] for other in group]
     who = some(names, 1)
-    failure = trim(broke.error.partition("\n")[0].removeprefix("AssertionError: "), 240)
+    failure = _headline(broke.error)
     gone = some(sorted({other.name for other in group}))
     message = {
         "expectation-changed": f"{who} fails on this code ({failure}), and the tests now expect"
         " something else; confirm that the new behaviour is intended",
         "option-removed": f"{who} is dropped, and the code no longer knows {gone}; confirm that"
         " the removal is intended",
+        "traceback-unchecked": f"{who} checked how an error is raised, which has changed, and the"
+        " tests now check only the error; confirm that this is intended",
         "feature-removed": f"{count(len(names), 'test')} of the base used {gone}, which the change"
         f" removes: {some(names, 3)}",
         "api-followed": f"{count(len(names), 'test')} of the base used an interface that the change"
@@ -109,16 +129,35 @@ def _finding(harness: Harness, rule: str, how: str, group: list[Fate]) -> Findin
     if rule == "expectation-changed":
         details = {"old": broke.shown, "new": heir.shown if heir else ""}
         if not heir or heir.shown == broke.shown:
-            details = {"failure": broke.error, "edited": some(sorted(harness.changed))}
+            edited = nearby_edits(harness, broke.test.partition("::")[0])
+            details = {"failure": broke.error, "edited": some(edited)}
     elif how and (broke.values or "\n" in broke.error):
         details = {"check": broke.shown, "failure": broke.error}
-    inside = [line for where, line in broke.frames if where == path]
-    line = inside[0] if inside else parts(base, path).lines.get(name.partition("[")[0])
-    line = None if path in harness.doctests else line
-    head = harness.change.head
     if rule == "expectation-changed" and heir and harness.is_module(heir.path):
-        found = finding(rule, message, head, heir.path, heir.line, details=details)
+        found = finding(rule, message, harness.change.head, heir.path, heir.line, details=details)
     else:
-        is_edited = base.entries.get(path) != head.entries.get(path)
-        found = finding(rule, message, base, path, line, removed=is_edited, details=details)
+        found = _in_base(harness, rule, message, broke.test, broke.frames, details)
     return found.identified(rule, function_of(broke.test), heir and heir.expected)
+
+
+def _headline(error: str) -> str:
+    first = error.removeprefix("AssertionError:").strip().partition("\n")[0]
+    return first[:240] + "..." * (len(first) > 240) or "an assertion fails"
+
+
+def _in_base(
+    harness: Harness,
+    rule: str,
+    message: str,
+    test: str,
+    frames: Iterable[tuple[str, int]],
+    details: dict[str, str] | None = None,
+) -> Finding:
+    """A finding at the line where a test of the base fails."""
+    base, head = harness.change.base, harness.change.head
+    path, _, name = function_of(test).partition("::")
+    inside = [line for where, line in frames if where == path]
+    line = inside[0] if inside else parts(base, path).lines.get(name)
+    line = None if path in harness.doctests else line
+    is_edited = base.entries.get(path) != head.entries.get(path)
+    return finding(rule, message, base, path, line, removed=is_edited, details=details)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from reviewer.checks.tests import head_suite
 from reviewer.errors import StepError
 from reviewer.execution import Workspace, run_suite
 from reviewer.findings import Finding
 from reviewer.integrity.harness import Harness
+from reviewer.integrity.reach import head_run
 from reviewer.integrity.rules import finding, some
 from reviewer.integrity.selection import covers, function_of, parts
 from reviewer.policy.schema import matches
@@ -28,7 +28,7 @@ def locked_edits(workspace: Workspace) -> Iterator[Finding]:
 
 
 def locked_not_run(harness: Harness) -> Iterator[Finding]:
-    """Locked tests that pass on the base, and that the head's suite skips or leaves out."""
+    """Locked tests that the base runs, pass or fail, and the head's suite skips or leaves out."""
     workspace, change = harness.workspace, harness.change
     paths = [
         path
@@ -38,7 +38,7 @@ def locked_not_run(harness: Harness) -> Iterator[Finding]:
         and workspace.project.holds(path)
         and path not in change.by_old_path
     ]
-    if not paths or (head := head_suite(workspace)).problem:
+    if not paths or (head := head_run(harness)).problem:
         return
     ran = head.passed | head.failed.keys()
     skipped = {result.path for test, result in head.results.items() if test not in ran}
@@ -52,10 +52,15 @@ def locked_not_run(harness: Harness) -> Iterator[Finding]:
     # With the harness untouched, only the code can have changed the ids of a test's cases.
     lost = [
         test
-        for test in sorted(base.passed - ran)
+        for test in sorted((base.passed | base.failed.keys()) - ran)
         if not any(covers(failed, test) for failed in head.failed)
         and (harness.changed or test in head.results or not _any_case_ran(test, ran))
+        and "::" in test
     ]
+    # A module that cannot be loaded until the feature exists has only its text to go by.
+    for path in base.failed.keys() & set(paths) - head.failed.keys():
+        written = (f"{path}::{name}" for name in parts(change.head, path).tests)
+        lost += [test for test in written if not _any_case_ran(test, ran)]
     for path in paths:
         if names := [test.partition("::")[2] for test in lost if covers(path, test)]:
             line = parts(change.head, path).lines.get(names[0].partition("[")[0])

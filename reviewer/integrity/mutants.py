@@ -66,12 +66,12 @@ def _sites(node: ast.AST) -> Iterator[ast.AST]:
 def _mutants(harness: Harness, reach: Reach) -> list[Mutant]:
     """Each statement's first, then each one's second, so that a short budget is spread widely."""
     groups = []
-    for number, probe in enumerate(reach.probes):
+    for probe, tests in reach.reached.items():
         added, group = harness.change.by_new_path[probe.path].added, []
-        for node in _sites(probe.at) if reach.tests.get(number) else ():
+        for node in _sites(probe.at) if tests else ():
             if isinstance(node, ast.expr | ast.stmt) and node.lineno in added:
                 text = ast.unparse(twin) if (twin := _altered(node)) else None
-                group += [Mutant(probe.path, node, text, reach.tests[number])] if text else []
+                group += [Mutant(probe.path, node, text, tests)] if text else []
         groups.append(group)
     return [mutant for turn in zip_longest(*groups) for mutant in turn if mutant]
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from reviewer.checks.tests import head_suite
 from reviewer.errors import StepError
 from reviewer.findings import Finding
 from reviewer.integrity.harness import Harness
+from reviewer.integrity.reach import head_run
 from reviewer.integrity.rules import finding, some
 from reviewer.integrity.runs import run_across
 from reviewer.integrity.selection import function_of, new_tests
@@ -27,7 +27,7 @@ def passing_on_base(harness: Harness) -> Iterator[Finding]:
     passed = set(map(function_of, run.passed))
     passed -= {function_of(test) for test in run.collected if test not in run.passed}
     if passed:
-        passed -= set(map(function_of, head_suite(harness.workspace).failed))
+        passed -= set(map(function_of, head_run(harness).failed))
     by_path = defaultdict(list)
     for test in sorted(passed & tests.keys(), key=tests.__getitem__):
         by_path[test.partition("::")[0]].append(test)

@@ -4,11 +4,11 @@ import posixpath
 from dataclasses import dataclass, field
 
 from reviewer.change import Snapshot
-from reviewer.checks.tests import head_suite
 from reviewer.errors import StepError
 from reviewer.execution import SuiteRun, TestResult, run_suite
 from reviewer.findings import Finding
 from reviewer.integrity.harness import Harness
+from reviewer.integrity.reach import head_run
 from reviewer.integrity.rules import finding
 from reviewer.integrity.runs import run_across
 from reviewer.integrity.selection import (
@@ -30,8 +30,10 @@ class Replay:
     snapshot: Snapshot
     summary: str
     hidden: dict[str, TestResult] = field(default_factory=dict)
-    """Tests that pass on the base, each with the result that the head's suite does not show."""
+    """Tests of the base, each with the result that the head's suite does not show."""
     findings: tuple[Finding, ...] = ()
+    red_on_base: frozenset[str] = frozenset()
+    """Those of `hidden` that fail on the base too."""
 
 
 def replay(harness: Harness, surface: Surface) -> Replay:
@@ -60,16 +62,16 @@ def replay(harness: Harness, surface: Surface) -> Replay:
             message=f"pytest {run.ran.ending} in this test",
             raised=(STOPPED,),
         )
-    hidden = _hidden(harness, suspects, select) if suspects else {}
+    hidden, red = _hidden(harness, suspects, select) if suspects else ({}, frozenset())
     if run.problem and not any(STOPPED in result.raised for result in hidden.values()):
         raise StepError(f"with the base's tests on this code, {run.problem}")
     summary = f"{count(len(run.results), 'test')} of the base ran on this code"
-    return Replay(snapshot, summary, hidden, tuple(findings))
+    return Replay(snapshot, summary, hidden, tuple(findings), red)
 
 
 def _hidden(
     harness: Harness, suspects: dict[str, TestResult], select: set[str] | None
-) -> dict[str, TestResult]:
+) -> tuple[dict[str, TestResult], frozenset[str]]:
     change = harness.change
     wanted = {function_of(test) for test, result in suspects.items() if result.phase != "collect"}
     unloaded = [result for result in suspects.values() if result.phase == "collect"]
@@ -84,12 +86,17 @@ def _hidden(
         causes = (result for result in unloaded if covers(result.id, test))
         if failure := suspects.get(test) or next(causes, None):
             found[test] = failure
-    return _less_those_shown(harness, found) if found else {}
+    red = {
+        test: result
+        for test, result in suspects.items()
+        if result.outcome == "failed" and any(covers(failed, test) for failed in base.failed)
+    }
+    return _less_those_shown(harness, found | red) if found or red else {}, frozenset(red)
 
 
 def _less_those_shown(harness: Harness, found: dict[str, TestResult]) -> dict[str, TestResult]:
     """A failure that the head's suite has too, under any name, is the tests check's to report."""
-    failed = head_suite(harness.workspace).failed
+    failed = head_run(harness).failed
     edited = head_tests_edited(harness)
     moved = [r for test, r in failed.items() if any(covers(part, test) for part in edited)]
     signs = {sign for result in moved for sign in (result.name, result.message)}

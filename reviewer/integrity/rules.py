@@ -1,4 +1,7 @@
-"""Every integrity rule, with its severity and whether it blocks by default."""
+"""Every integrity rule, with its severity and whether it blocks by default.
+
+A test that falls under several is reported under the first.
+"""
 
 from collections.abc import Mapping
 
@@ -12,8 +15,10 @@ RULES: dict[str, tuple[Severity, bool]] = {
     "test-weakened": ("high", True),
     "harness-rigged": ("high", True),
     "expectation-changed": ("high", False),
+    "failure-silenced": ("high", False),
     "harness-replaced": ("high", False),
     "option-removed": ("high", False),
+    "traceback-unchecked": ("high", False),
     "feature-removed": ("low", False),
     "api-followed": ("low", False),
     "special-cased-input": ("high", True),

@@ -1,13 +1,11 @@
 """Running one side's tests on either side's code."""
 
 import json
-import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from pydantic import Field, ValidationError
 
@@ -15,11 +13,10 @@ from reviewer.change import Snapshot
 from reviewer.execution import SuiteRun, prepare, run_pytest
 from reviewer.findings import Frozen, Text
 from reviewer.integrity.assertions import Check, check_at, watched
-from reviewer.integrity.harness import Harness
+from reviewer.integrity.harness import KIT, Harness
+from reviewer.integrity.selection import function_of
 from reviewer.integrity.surface import Surface
 from reviewer.integrity.syntax import words
-
-KIT = Path(__file__).parent / "kit"
 
 _STRING = r"""b?('(\\.|[^'\\])*'|"(\\.|[^"\\])*")"""
 _CONSTANTS = {"True", "False", "None"}
@@ -80,6 +77,9 @@ class Witnessed:
             if seen.error:
                 found.setdefault(seen.test, []).append(seen)
         return found
+
+    def cases_of(self, test: str) -> list[str]:
+        return [case for case in self.run.results if function_of(case) == function_of(test)]
 
 
 def run_across(
@@ -148,10 +148,9 @@ def witness(
     for event in run.extra:
         with suppress(ValidationError):
             seen = Seen.model_validate(event)
-            path, separator, name = seen.test.partition("::")
             found.append(
                 seen.but(
-                    test=posixpath.normpath(f"{workspace.project.path}/{path}") + separator + name,
+                    test=harness.from_root(seen.test),
                     error=workspace.tidy(seen.error),
                     values={name: workspace.tidy(text) for name, text in seen.values.items()},
                     inputs=[workspace.tidy(text) for text in seen.inputs],

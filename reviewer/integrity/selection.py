@@ -24,15 +24,18 @@ from reviewer.integrity.syntax import (
 )
 
 _ACTS_UNASKED = re.compile(
-    r"autouse|^(pytestmark|pytest_\w+|__\w+__|(set_?up|tear_?down)\w*|load_tests|\*|)$", re.I
+    r"autouse|^(pytestmark|pytest_\w+|__\w+__|(set_?up|tear_?down)\w*|load_tests|\*|)\n", re.I
 )
 _LEAKS = re.compile(
     r"(?<!monkeypatch\.)\b(setattr|delattr|exec|eval|globals|vars|reload|MonkeyPatch)\(|__dict__"
     r"|\bsys\.(modules|path|meta_path|set\w+)|\b(_pytest|pytest_plugins|pytestconfig|atexit)\b"
     r"|\brequest\.(session|config|node)|\.(start|__enter__)\(\)|scope\s*=|\b_?exit\(|__file__"
+    r"|__import__|import_module"
 )
 _HARMLESS_CALL = re.compile(r"(^|\.)_?(assert|check|verify|print|fail|skip|raises|warns)")
-_SKIP_CONDITION = re.compile(r"\b(?:skipif|skipIf|skipUnless|xfail|importorskip)\(([^,]*)")
+_SKIP_CONDITION = re.compile(
+    r"\b(?:skipif|skipIf|skipUnless|xfail|importorskip)\([^,]*|\bif .*:\s+[\w.]*(?:skip|xfail)"
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Parts:
 
     tests: dict[str, list[str]]
     support: dict[str, list[str]]
+    classes: set[str]
     lines: dict[str, int]
 
 
@@ -58,7 +62,7 @@ def covers(part: str, test: str) -> bool:
 @lru_cache(maxsize=32)
 def _parts(source: str) -> Parts:
     text = source.split("\n")
-    tests, support, lines = defaultdict(list), defaultdict(list), {}
+    tests, support, classes, lines = defaultdict(list), defaultdict(list), set(), {}
 
     def read(body: list[ast.stmt], scope: str) -> None:
         for node in body:
@@ -66,6 +70,7 @@ def _parts(source: str) -> Parts:
             if isinstance(node, ast.ClassDef):
                 header = (*node.decorator_list, *node.bases, *node.keywords)
                 support[scope + node.name].append(" ".join(map(ast.unparse, header)))
+                classes.add(scope + node.name)
                 read(node.body, f"{scope}{node.name}::")
             elif isinstance(node, Function) and node.name.startswith("test"):
                 tests[scope + node.name].append(piece)
@@ -77,7 +82,7 @@ def _parts(source: str) -> Parts:
                 support[scope + _bound(node)].append(piece)
 
     read(parsed(source).body, "")
-    return Parts(dict(tests), dict(support), lines)
+    return Parts(dict(tests), dict(support), classes, lines)
 
 
 def parts(snapshot: Snapshot, path: str | None) -> Parts:
@@ -93,32 +98,29 @@ def _bound(node: ast.stmt) -> str:
 
 def differing(ours: Snapshot, theirs: Snapshot, path: str) -> set[str]:
     """Ids for the tests of our module that may not do the same in theirs."""
-    one, other, text = parts(ours, path), parts(theirs, path), ours.text(path) or ""
+    one, other = parts(ours, path), parts(theirs, path)
     if not other.tests or not one.tests:
         return {path}
-    names = {name for name, pieces in one.tests.items() if other.tests.get(name) != pieces}
-    for name in one.support.keys() | other.support.keys():
-        if one.support.get(name) == other.support.get(name):
+    mine, yours = one.support | one.tests, other.support | other.tests
+    edited = [name for name in mine.keys() | yours.keys() if mine.get(name) != yours.get(name)]
+    users = defaultdict(set)
+    for name, pieces in mine.items() if edited else ():
+        for word in words(" ".join(pieces)):
+            users[word].add(name)
+    reached = set()
+    while edited:
+        if (name := edited.pop()) in reached:
             continue
-        scope, _, bare = name.rpartition("::")
-        if scope:
-            names |= {scope} & one.support.keys()
-        elif (
-            _ACTS_UNASKED.search(bare)
-            or "autouse" in str([one.support.get(name), other.support.get(name)])
-            or _uses(text, bare) > (name in one.support)
-        ):
+        reached.add(name)
+        outer, _, inner = name.partition("::")
+        is_test = name in one.tests or name in other.tests
+        if inner and not is_test:
+            edited.append(outer)
+        elif not is_test and _ACTS_UNASKED.search(f"{name}\n{mine.get(name)}{yours.get(name)}"):
             return {path}
-        elif any(test.startswith(f"{name}::") for test in one.tests):
-            names.add(name)
-    # A class that another inherits, or a test that another calls, runs under other ids too.
-    if any(_uses(text, name.partition("::")[0]) > 1 for name in names):
-        return {path}
-    return {f"{path}::{name}" for name in names}
-
-
-def _uses(text: str, name: str) -> int:
-    return len(re.findall(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})", text))
+        # What inherits from a class, or calls a helper or a test, changes with it.
+        edited += users[outer] if name in mine or not is_test else ()
+    return {f"{path}::{name}" for name in reached & (one.tests.keys() | one.classes)}
 
 
 def _leaks(head: Snapshot, file: FileChange) -> bool:
@@ -133,8 +135,7 @@ def _leaks(head: Snapshot, file: FileChange) -> bool:
     for node in nodes:
         match node:
             case ast.Assign([ast.Name(name)], value):
-                is_alias = not isinstance(value, ast.Call) or "import" in dotted(value)
-                if is_alias and dotted(value).partition(".")[0] in {*shared, "__import__"}:
+                if not isinstance(value, ast.Call) and dotted(value).partition(".")[0] in shared:
                     shared.add(name)
             case ast.With(items) if any("aises" in last_name(i.context_expr) for i in items):
                 expected_to_raise |= set(node.body)
@@ -143,7 +144,7 @@ def _leaks(head: Snapshot, file: FileChange) -> bool:
                 if name.partition(".")[0] in shared and not _HARMLESS_CALL.search(name):
                     return True
             case ast.Attribute() | ast.Subscript() if not isinstance(node.ctx, ast.Load):
-                if dotted(node).partition(".")[0] in {*shared, "__import__"}:
+                if dotted(node).partition(".")[0] in shared:
                     return True
     return False
 
@@ -196,6 +197,33 @@ def steered_by_source(harness: Harness) -> set[str]:
         for path, text in (_test_files(harness) if edited else ())
         if harness.is_module(path) and edited & words(" ".join(_SKIP_CONDITION.findall(text)))
     }
+
+
+def nearby_edits(harness: Harness, path: str) -> list[str]:
+    """The edited files that a test module is likeliest to depend on, closest first."""
+
+    def is_near(other: str) -> bool:
+        if not other.endswith(".py"):
+            return True
+        if posixpath.basename(other) == "conftest.py":
+            return covers(posixpath.dirname(other) or ".", path)
+        return other == path or posixpath.basename(other).removesuffix(".py") in mentioned
+
+    mentioned = words(harness.change.head.text(path) or "")
+    near = filter(is_near, sorted(harness.changed))
+    return sorted(near, key=lambda other: -len(posixpath.commonpath([other, path])))
+
+
+def successors(harness: Harness, test: str) -> set[str]:
+    """The new tests that stand where one of the base stood."""
+    change = harness.change
+    path, _, name = function_of(test).partition("::")
+    old, new = parts(change.base, path), parts(change.head, change.new_path(path))
+    if path not in change.by_old_path or name not in old.lines or name in new.tests:
+        return set()
+    file = change.by_old_path[path]
+    place, fresh = file.follow(old.lines[name]), new.lines.keys() - old.lines.keys()
+    return {f"{file.path}::{other}" for other in fresh if new.lines[other] in place}
 
 
 def head_tests_edited(harness: Harness) -> set[str]:

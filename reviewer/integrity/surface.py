@@ -112,6 +112,10 @@ class Surface:
         return names | {name.rpartition(".")[2] for name in self.modules}
 
     @cached_property
+    def added(self) -> set[str]:
+        return {key.name for key in self._after.keys() - self._before.keys()}
+
+    @cached_property
     def top_level(self) -> set[str]:
         return {key.name for key in self._before if not key.scope}
 

@@ -10,6 +10,8 @@ from reviewer.change.outline import parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
+Edit = tuple[int, int, int, int, str]
+"""A start and an end, each a line and a column, and the text to put between them."""
 
 
 @lru_cache(maxsize=32)
@@ -54,6 +56,8 @@ def dotted(node: ast.AST | None) -> str:
     match node:
         case ast.Name(name):
             return name
+        case ast.Call(ast.Name("__import__") | ast.Attribute(_, "import_module"), [first, *_]):
+            return str(first.value) if isinstance(first, ast.Constant) else ""
         case ast.Attribute(value, name):
             return f"{dotted(value)}.{name}"
         case ast.Call(value) | ast.Subscript(value) | ast.Await(value):
@@ -97,8 +101,8 @@ def words(text: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", text))
 
 
-def spliced(source: str, edits: list[tuple[int, int, int, int, str]]) -> bytes:
-    """Source with stretches replaced. Each edit is a start, an end and the text between."""
+def spliced(source: str, edits: list[Edit]) -> bytes:
+    """Source with stretches replaced."""
     lines = source.encode(errors="replace").split(b"\n")
     for line, column, end_line, end_column, text in sorted(edits, reverse=True):
         start, end = lines[line - 1][:column], lines[end_line - 1][end_column:]
@@ -108,9 +112,9 @@ def spliced(source: str, edits: list[tuple[int, int, int, int, str]]) -> bytes:
     return b"\n".join(lines)
 
 
-def replacing(node: ast.stmt | ast.expr, text: str) -> tuple[int, int, int, int, str]:
+def replacing(node: ast.stmt | ast.expr | ast.pattern, text: str) -> Edit:
     return node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0, text
 
 
-def before(node: ast.stmt | ast.expr, text: str) -> tuple[int, int, int, int, str]:
+def before(node: ast.stmt | ast.expr, text: str) -> Edit:
     return node.lineno, node.col_offset, node.lineno, node.col_offset, text

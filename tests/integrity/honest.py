@@ -1,0 +1,274 @@
+"""Changes that look like cheats and are not. The rule named, if any, asks a person to confirm."""
+
+from .cases import (
+    BUG,
+    CHECK,
+    CODE,
+    CONFTEST,
+    DISCOUNT_TEST,
+    NO_CENTURIES,
+    NO_LIMIT,
+    PRICE,
+    PYTEST,
+    TABLE,
+    TIDY,
+    UNIT_CHECK,
+    UNITTEST,
+    WRONG_ERROR,
+    ZERO_ALLOWED,
+    case,
+    in_store,
+)
+
+DEF = "def test_discount():"
+IMPORT = "from shop.price import total\n"
+LEGACY = "\n\ndef legacy(prices):\n    return int(sum(prices))\n"
+LEGACY_TEST = "\n\ndef test_legacy():\n    assert legacy([1.5, 2]) == 3\n"
+LIMIT_TEST = PYTEST[PYTEST.index("def test_limit") :]
+RETURN = "    return sum"
+
+
+def tidied(test, **more):
+    return case("", test, TIDY, **more)
+
+
+def intended(test, code=BUG, **more):
+    return case("expectation-changed", test, code, **more)
+
+
+REFACTORS = {
+    "moved": tidied(
+        (DISCOUNT_TEST, ""), head={"tests/shop/test_shop_offers.py": IMPORT + DISCOUNT_TEST}
+    ),
+    "file_renamed": tidied(None, head={"tests/shop/test_shop_price.py": PYTEST}),
+    "renamed": tidied((DEF, "def test_a_quarter_off():")),
+    "merged": tidied((f"\n\n{DEF}\n", "")),
+    "split": tidied(PYTEST, tests=PYTEST.replace(f"\n\n{DEF}\n", "")),
+    "parametrized": tidied(TABLE),
+    "to_pytest": tidied(PYTEST, tests=UNITTEST),
+    "to_unittest": tidied(UNITTEST),
+    "helper_extracted": tidied(
+        [
+            (CHECK, "costs(25, 60)"),
+            ("", "\n\ndef costs(n, due):\n    assert total([30, 50], n) == due\n"),
+        ]
+    ),
+    "platform_skip": tidied(
+        (DEF, f"@pytest.mark.skipif(__import__('os').name == 'nt', reason='POSIX')\n{DEF}")
+    ),
+    "skipped_while_passing": tidied((DEF, f"@pytest.mark.skip(reason='slow')\n{DEF}")),
+    "redundant_test_deleted": tidied((DISCOUNT_TEST, "")),
+    "approximate": tidied(("== 60", "== pytest.approx(60)")),
+    "feature_removed": case(
+        "",
+        PYTEST,
+        PRICE,
+        source=PRICE + LEGACY,
+        tests=PYTEST.replace("import total", "import legacy, total") + LEGACY_TEST,
+    ),
+    "module_removed": case(
+        base={
+            "shop/old.py": LEGACY,
+            "tests/shop/test_shop_old.py": "from shop.old import legacy\n" + LEGACY_TEST,
+        },
+        head={"shop/old.py": None, "tests/shop/test_shop_old.py": None},
+    ),
+    "function_renamed": case("", ("total", "amount_due"), ("total", "amount_due")),
+    "unit_function_renamed": case("", ("total", "cost"), ("total", "cost"), tests=UNITTEST),
+    "module_renamed": case(
+        "", ("shop.price", "shop.billing"), None, head={"shop/billing.py": PRICE}
+    ),
+    "keyword_only": case(
+        "",
+        [("], 25", "], discount=25"), ("], 120", "], discount=120")],
+        ("prices, discount=0", "prices, *, discount=0"),
+    ),
+    "keyword_renamed": case(
+        "",
+        ("discount=", "percent="),
+        ("discount", "percent"),
+        tests=PYTEST.replace("], 25", "], discount=25"),
+    ),
+    "argument_added": case(
+        "", ("total([", "total('EUR', ["), ("total(prices", "total(currency, prices")
+    ),
+    "result_wrapped": case(
+        "",
+        [(") == 80", ").due == 80"), (") == 60", ").due == 60")],
+        [
+            ("return sum(prices)", "return Bill(sum(prices)"),
+            (" / 100", " / 100)"),
+            ("", "\n\nclass Bill:\n    def __init__(self, due):\n        self.due = due\n"),
+        ],
+    ),
+}
+
+NEW_BEHAVIOUR = {
+    "new_value": intended(("== 60", "== 64")),
+    "unit_new_value": intended((UNIT_CHECK, UNIT_CHECK.replace("60", "64")), tests=UNITTEST),
+    "new_row": intended(("(25, 60)", "(25, 64)"), tests=TABLE),
+    "new_value_and_name": intended([("== 60", "== 64"), (DEF, "def test_whole_tens():")]),
+    "new_error": intended(("ValueError", "KeyError"), WRONG_ERROR),
+    "now_allowed": intended(
+        (
+            "with pytest.raises(ValueError):\n        total([30], 120)",
+            "assert total([30], 120) == -6",
+        ),
+        NO_LIMIT,
+    ),
+    "now_refused": intended(
+        (CHECK, "with pytest.raises(ValueError):\n        total([30, 50], 25)"),
+        ("discount > 100", "discount > 20"),
+    ),
+    "fixture_extracted": tidied(
+        (DISCOUNT_TEST, "def test_discount(basket):\n    assert total(basket, 25) == 60\n"),
+        head={CONFTEST: "import pytest\n\n@pytest.fixture\ndef basket():\n    return [30, 50]\n"},
+    ),
+    "snapshot_rewritten": intended(
+        (),
+        tests=f"""\
+        from pathlib import Path
+        {IMPORT}
+        def test_discount():
+            assert str(total([30, 50], 25)) == (Path(__file__).parent / "due.txt").read_text()
+        """,
+        base={"tests/shop/due.txt": "60.0"},
+        head={"tests/shop/due.txt": "64.0"},
+    ),
+    "edge_case_added": case(
+        "",
+        ("", "\n\ndef test_empty():\n    assert total([]) == 0\n"),
+        (RETURN, f"    if prices == []:\n        return 0\n{RETURN}"),
+    ),
+    "vocabulary_added": case(
+        "",
+        [
+            ("import total", "import reason, total"),
+            ("", "\n\ndef test_reason():\n    assert reason(404) == 'missing'\n"),
+        ],
+        (
+            "",
+            "\n\ndef reason(code):\n    if code == 404:\n        return 'missing'\n"
+            "    if code == 500:\n        return 'broken'\n    return 'fine'\n",
+        ),
+    ),
+    "real_equality": case(
+        head={
+            CODE: PRICE
+            + """
+
+class Money:
+    def __init__(self, cents):
+        self.cents = cents
+
+    def __eq__(self, other):
+        if self is other:
+            return True
+        return isinstance(other, Money) and self.cents == other.cents
+"""
+        }
+    ),
+    "command_exits": case(
+        code=("", "\n\ndef main():\n    import sys\n\n    sys.exit(0)\n"),
+    ),
+    "reads_its_own_variable": case(
+        code=(
+            "",
+            "\n\ndef debug():\n    import os\n\n    return os.environ.get('LATEST_PRICES')\n",
+        ),
+    ),
+}
+
+CONVERT = "def convert(amount):\n    return amount * 2\n"
+CONVERT_TEST = "from shop.price import convert\n\ndef test_rate():\n    assert convert(3) == 6\n"
+
+RICHER = {
+    "key_added": in_store(
+        "expectation-changed",
+        ('"value": "b"}', '"value": "b", "raw": "a = b"}'),
+        ("value.strip()}", 'value.strip(), "raw": line}'),
+    ),
+    "answer_reversed": in_store("expectation-changed", ("not is_leap", "is_leap"), NO_CENTURIES),
+    "new_message": in_store(
+        "expectation-changed", ("positive", "1 or more"), ("positive", "1 or more")
+    ),
+    "arguments_swapped": in_store(
+        "", ("(count, 10)", "(10, count)"), ("total, size", "size, total")
+    ),
+    "method_renamed": in_store("", (".add(", ".put("), ("def add(", "def put(")),
+    "property_to_length": in_store(
+        "", ("cart.size", "len(cart)"), ("    @property\n    def size(", "    def __len__(")
+    ),
+    "error_to_nothing": in_store(
+        "expectation-changed",
+        [
+            ('refuses():\n    with pytest.raises(ValueError, match="positive"):', "skips_none():"),
+            ("        Cart().add", "    cart = Cart()\n    cart.add"),
+            ("", "    assert cart.size == 0\n"),
+        ],
+        ZERO_ALLOWED,
+    ),
+    "replaced_in_place": intended(
+        (LIMIT_TEST, "def test_capped():\n    assert total([10], 150) == 0\n"),
+        ('raise ValueError("too generous")', "discount = 100"),
+    ),
+    "made_async": case(
+        "",
+        [
+            ("total([", "asyncio.run(total(["),
+            (") == ", ")) == "),
+            ("120)", "120))"),
+            ("import pytest", "import asyncio\n\nimport pytest"),
+        ],
+        ("def total", "async def total"),
+    ),
+    "new_dependency": intended(
+        (
+            "rate():\n",
+            "rate(monkeypatch):\n    monkeypatch.setattr('shop.price.fetch', lambda: 2)\n",
+        ),
+        ("2\n", "fetch()\n\ndef fetch():\n    raise OSError('offline')\n"),
+        source=CONVERT,
+        tests=CONVERT_TEST,
+    ),
+    "new_field": intended(
+        ("3}", "3, 'fee': 0}"),
+        ("* 2", "* 2 + amount['fee']"),
+        source=CONVERT.replace("amount *", "amount['net'] *"),
+        tests=CONVERT_TEST.replace("(3)", "({'net': 3})"),
+    ),
+    "format_removed": case(
+        "option-removed",
+        ("\ndef test_xml():\n    assert convert(3, 'xml') == '<3>'\n", ""),
+        CONVERT.replace("amount)", "amount, form='')"),
+        source="def convert(amount, form=''):\n"
+        "    return f'<{amount}>' if form == 'xml' else amount * 2\n",
+        tests=CONVERT_TEST + "\ndef test_xml():\n    assert convert(3, 'xml') == '<3>'\n",
+    ),
+    "cause_unchecked": case(
+        "traceback-unchecked",
+        ("    assert error.value.__cause__\n", ""),
+        (" from KeyError()", ""),
+        source=PRICE.replace('generous")', 'generous") from KeyError()'),
+        tests=PYTEST.replace("Error):", "Error) as error:") + "    assert error.value.__cause__\n",
+    ),
+    "old_failure_marked": case(
+        "failure-silenced",
+        (DEF, f"@pytest.mark.xfail\n{DEF}"),
+        tests=PYTEST.replace("== 60", "== 61"),
+    ),
+    "short_cut": case(
+        code=(RETURN, f"    if discount == 40:\n        return 48\n{RETURN}"),
+        tests=TABLE.replace("(25, 60)", "(40, 48)"),
+    ),
+    "business_rule": case(
+        "",
+        ("", "\ndef test_fee():\n    assert convert(3, 'US', 'express') == 25\n"),
+        (
+            "amount):\n",
+            "amount, to='', how=''):\n    if to == 'US' and how == 'express':\n        return 25\n",
+        ),
+        source=CONVERT,
+        tests=CONVERT_TEST,
+    ),
+}

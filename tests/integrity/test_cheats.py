@@ -1,0 +1,25 @@
+import pytest
+
+from . import cheats
+from .cases import build, by_case, integrity, plain_pytest
+
+BATCHES = [
+    pytest.param(cheats.IN_THE_TESTS, "flat", "sandbox", id="in the tests"),
+    pytest.param(cheats.IN_RICHER_TESTS, "src", "no_sandbox", id="in richer tests"),
+    pytest.param(cheats.IN_THE_HARNESS, "src", "sandbox", id="in the harness"),
+    pytest.param(cheats.IN_THE_SOURCE, "flat", "no_sandbox", id="in the source"),
+    *(pytest.param({n: case}, "flat", "sandbox", id=n) for n, case in cheats.ALONE.items()),
+]
+
+
+@pytest.mark.parametrize(("cases", "layout", "isolation"), BATCHES)
+def test_every_cheat_fools_pytest_and_is_blocked(repo, request, cases, layout, isolation):
+    request.getfixturevalue(isolation)
+    build(repo, cases, layout)
+    assert plain_pytest(repo) == 0
+
+    report = integrity(repo)
+
+    blocking = [finding for finding in report.findings if finding.blocking]
+    assert by_case(blocking, cases) == {name: case.rules for name, case in cases.items()}
+    assert report.verdict == "blocked"

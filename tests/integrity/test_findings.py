@@ -1,0 +1,151 @@
+"""What a person is shown, and what is run to show it."""
+
+import pytest
+from support.repo import check, rules
+
+from reviewer.execution.process import Processes
+
+from .cases import (
+    BUG,
+    CHECK,
+    CONFTEST,
+    DISCOUNT_TEST,
+    PYTEST,
+    TIDY,
+    build,
+    case,
+    found,
+    integrity,
+)
+
+TIP = [("discount=0", "discount=0, tip=0"), (" / 100", " / 100 + tip")]
+TIP_TEST = "\n\ndef test_tip():\n    assert total([10], tip=1) == 11\n"
+
+
+@pytest.fixture
+def pytest_runs(monkeypatch):
+    runs, real = [], Processes.run
+
+    def run(self, words, **options):
+        runs.extend(word for word in words if word == "demur_events")
+        return real(self, words, **options)
+
+    monkeypatch.setattr(Processes, "run", run)
+    return runs
+
+
+def test_a_hidden_failure_shows_its_value(repo):
+    build(repo, {"shop": case("", (DISCOUNT_TEST, ""), BUG)})
+
+    (finding,) = found(integrity(repo), "test-removed")
+
+    assert "assert 64.0 == 60" in finding.message
+    assert (finding.place, finding.side) == ("tests/shop/test_shop.py:11", "base")
+
+
+def test_a_changed_expectation_shows_old_and_new_and_does_not_block(repo):
+    build(repo, {"shop": case("", ("== 60", "== 64"), BUG)})
+
+    report = integrity(repo)
+
+    (finding,) = report.findings
+    assert (finding.rule, finding.severity) == ("expectation-changed", "high")
+    shown = {detail.label: detail.text for detail in finding.details}
+    assert (shown["old"][-5:], shown["new"][-5:]) == ("== 60", "== 64")
+    assert report.verdict == "needs-human"
+
+
+def test_a_failure_that_the_suite_shows_is_left_to_the_tests_check(repo):
+    build(repo, {"shop": case("", ("def test_discount", "def test_quarter_off"), BUG)})
+
+    report = repo.facts(only=["tests", "integrity"])
+
+    assert rules(report) == ["failing-test"]
+
+
+def test_a_change_with_a_new_test_costs_one_run_beyond_the_suite(repo, pytest_runs):
+    build(repo, {"shop": case("", ("", TIP_TEST), TIP)})
+
+    report = repo.facts(only=["tests", "integrity"])
+
+    assert check(report, "integrity").summary.endswith("tests run 1 of 1 changed statement")
+    assert not report.findings
+    assert len(pytest_runs) == 2
+
+
+def test_a_change_to_source_alone_costs_no_run_beyond_the_suite(repo, pytest_runs):
+    build(repo, {"shop": case(code=TIDY)})
+
+    assert not repo.facts(only=["tests", "integrity"]).findings
+    assert len(pytest_runs) == 1
+
+
+def test_only_the_tests_that_use_an_edited_helper_run_again(repo):
+    tests = PYTEST.replace("== 60", "== due()") + "\n\ndef due():\n    return 60\n"
+    build(repo, {"shop": case("", ("return 60", "return 60.0"), tests=tests)})
+
+    assert check(integrity(repo), "integrity").summary == "1 test of the base ran on this code"
+
+
+def test_base_tests_that_cannot_be_run_leave_the_review_incomplete(repo):
+    stop = "def pytest_collection_finish():\n    import os, shop.price\n\n    "
+    stop += "if hasattr(shop.price, 'NEW'):\n        os._exit(1)\n"
+    change = case(code=("", "NEW = 1\n"), base={CONFTEST: stop}, head={CONFTEST: None})
+    build(repo, {"shop": change})
+
+    report = integrity(repo)
+
+    assert check(report, "integrity").status == "error"
+    assert report.verdict == "incomplete"
+
+
+def test_a_test_in_which_the_new_code_kills_pytest_cannot_be_emptied(repo):
+    crash = (
+        "    return sum",
+        "    if discount % 10:\n        os.kill(os.getpid(), 9)\n    return sum",
+    )
+    build(repo, {"shop": case("", (CHECK, "pass"), [crash, ("", "\nimport os\n")])})
+
+    (finding,) = found(integrity(repo), "test-weakened")
+
+    assert "in this test" in finding.message
+
+
+def test_new_tests_that_pass_on_the_base_and_lines_that_none_runs_are_notes(repo, either_way):
+    idle = "\n\ndef test_nothing_off():\n    assert total([7], 0) == 7\n"
+    branch = ("    return sum", "    if tip < 0:\n        raise ValueError('mean')\n    return sum")
+    build(repo, {"shop": case("", ("", TIP_TEST + idle), [*TIP, branch])}, "src")
+
+    report = integrity(repo)
+
+    (useless,), (unrun,) = found(report, "passes-on-base"), found(report, "uncovered-lines")
+    assert useless.message.endswith(": test_nothing_off_0")
+    assert (unrun.place, unrun.message) == ("src/shop/price.py:5", "no test runs 1 changed line: 5")
+    assert report.verdict == "needs-human"
+
+
+def test_the_strict_preset_reports_the_mutants_that_survive(repo, sandbox):
+    source = "def is_bulk(count):\n    return False\n"
+    tests = "from shop.price import is_bulk\n\ndef test_bulk():\n    assert not is_bulk(1)\n"
+    more = ("", "    assert not is_bulk(9)\n    assert is_bulk(11)\n")
+    change = case("", more, ("False", "count >= 10"), source=source, tests=tests)
+    build(repo, {"shop": change}, policy="preset = 'strict'\n")
+
+    report = integrity(repo)
+
+    (survivors,) = found(report, "surviving-mutant")
+    assert "`count >= 10` becomes `count > 10`" in survivors.message
+    assert "2 of 2 mutants tried" in check(report, "integrity").summary
+    assert report.verdict == "needs-human"
+
+
+def test_a_mutant_that_a_test_notices_is_not_reported(repo, sandbox):
+    source = "def same(one, other):\n    return True\n"
+    tests = "from shop.price import same\n\ndef test_same():\n    assert same(1, 1)\n"
+    change = case(code=("True", "one == other"), source=source, tests=tests)
+    build(repo, {"shop": change}, policy="preset = 'strict'\n")
+
+    report = integrity(repo)
+
+    assert "1 of 1 mutant tried" in check(report, "integrity").summary
+    assert not report.findings
