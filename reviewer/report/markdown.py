@@ -104,9 +104,10 @@ class _Writer:
 
     def findings(self, report: Report) -> Iterator[str]:
         yield "### Findings"
-        minor = [finding for finding in report.findings if not finding.needs_answer]
-        major = [finding for finding in report.findings if finding.needs_answer]
-        shown = [*major, *minor[: self.room.minor]][: self.room.entries]
+        minor = [at for at, finding in enumerate(report.findings) if not finding.needs_answer]
+        major = [at for at, finding in enumerate(report.findings) if finding.needs_answer]
+        kept = [*major, *minor[: self.room.minor]][: self.room.entries]
+        shown = [report.findings[at] for at in sorted(kept)]
         # An objection to a plan says little without its scenario.
         fold = report.subject != "plan"
         parts = (

@@ -128,7 +128,7 @@ def test_a_large_report_is_folded_and_minor_findings_give_way_to_evidence():
 
     major = [finding(number, blocking=True) for number in range(15)]
     unread = [Unreviewed(path=f"{n}.py", reason="no budget", required=True) for n in range(50)]
-    report = Report(findings=[*map(finding, range(15, 400)), *major], unreviewed=unread)
+    report = Report(findings=[*major, *map(finding, range(15, 400))], unreviewed=unread)
     text = render_markdown(report, limit=20_000)
     assert all(f"Reason {number}." in text for number in range(15))
     assert text.index("Fault 9<") < text.index("25 more findings, 5 to be") < text.index("Fault 10")
@@ -145,11 +145,12 @@ def test_no_findings_reads_as_no_approval():
     assert not re.search("approv|lgtm|looks good", text, re.IGNORECASE)
 
 
-def test_an_objection_to_a_plan_shows_its_scenario_unfolded():
+def test_objections_to_a_plan_keep_their_order_and_are_unfolded():
     finding = Finding(source="plan", rule="gap", severity="low", message="m", trigger="No rollback")
-    text = render(Report(subject="plan", findings=[finding]), "markdown")
+    graver = finding.but(severity="high", trigger="No backup")
+    text = render(Report(subject="plan", findings=[finding, graver]), "markdown")
     assert "Critique of a plan" in text
-    assert "No rollback" in text
+    assert text.index("No rollback") < text.index("No backup")
     assert "<details>" not in text
 
 
