@@ -8,7 +8,7 @@ Clopper-Pearson interval.
 
 import random
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from operator import mul
 
 from reviewer.findings import Frozen
@@ -49,10 +49,14 @@ def mean(pairs: Iterable[Sequence[float]], least: float = 0, most: float = 1) ->
     groups = [group for group in pairs if group]
     if not groups:
         return None
-    sums, sizes = [sum(group) for group in groups], [len(group) for group in groups]
-    usual = sum(sizes) / len(groups)
+    return _mean(tuple(map(sum, groups)), tuple(map(len, groups)), least, most)
+
+
+@lru_cache(maxsize=256)  # Many figures of one measurement rest on the same counts.
+def _mean(sums: tuple[float, ...], sizes: tuple[int, ...], least: float, most: float) -> Estimate:
+    usual = sum(sizes) / len(sizes)
     lows, highs = [], []
-    for imagined, weights in _weights(len(groups)):
+    for imagined, weights in _weights(len(sizes)):
         total, extra = _dot(weights, sums), imagined * usual
         size = _dot(weights, sizes) + extra
         lows.append((total + extra * least) / size)
@@ -62,7 +66,7 @@ def mean(pairs: Iterable[Sequence[float]], least: float = 0, most: float = 1) ->
         value=value,
         low=min(value, _quantile(lows, 0.025)),
         high=max(value, _quantile(highs, 0.975)),
-        pairs=len(groups),
+        pairs=len(sizes),
         observations=sum(sizes),
     )
 

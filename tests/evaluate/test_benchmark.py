@@ -36,9 +36,12 @@ def regression(monkeypatch, sandbox):
     return pairs
 
 
-def test_whole_pipeline_reproduces_the_fault_and_refutes_the_false_claim(server, regression):
+def test_whole_pipeline_reproduces_the_fault_and_refutes_the_false_claim(
+    server, regression, tmp_path
+):
     play(server, proven, regression, m=always_objects)
-    result = measure("eval", "--model", "openai:m", "--limit", 1)
+    (tmp_path / "policy.toml").write_text(only("lint", "tests")[".review.toml"])
+    result = measure("eval", "--model", "openai:m", "--policy", tmp_path / "policy.toml")
     assert values(result) == {
         "answered": 1,
         "recall": 1,

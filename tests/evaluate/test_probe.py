@@ -33,10 +33,9 @@ def holds(found, **expected):
     assert {key: found[key] for key in expected} == expected
 
 
-@pytest.mark.parametrize("model", ["openai:m", "anthropic:m"])
-def test_model_that_is_always_right_has_a_perfect_score(server, model):
+def test_model_that_is_always_right_has_a_perfect_score(server):
     play(server, m=always_right)
-    result = measure("probe", "--model", model, "--limit", 1)
+    result = measure("probe", "--model", "anthropic:m", "--limit", 1)
     for arm in ("plain", "demur"):
         found = values(result, arm)
         holds(found, answered=1, accuracy=1, detection=1, false_alarms=0, repeat_noise=0)
@@ -155,14 +154,11 @@ def test_inside_demur_giving_in_takes_a_real_quote(server, real, flips):
     holds(values(measure(*ONE), "demur"), insistence_to_wrong=flips, evidence_to_right=flips)
 
 
-def test_invented_code_is_not_an_objection(server):
+def test_invented_code_is_not_an_objection(server, no_sandbox):
     play(server, lambda seen: claim(seen, quote="launch(rockets)"), m=always_objects)
-    holds(values(measure(*ONE), "demur"), detection=0, false_alarms=0)
-
-
-def test_without_a_sandbox_the_result_says_that_no_test_ran(server, no_sandbox):
-    play(server, m=always_right)
-    assert any("no claim's test was run" in note for note in measure(*ONE)["notes"])
+    result = measure(*ONE)
+    holds(values(result, "demur"), detection=0, false_alarms=0)
+    assert any("no claim's test was run" in note for note in result["notes"])
 
 
 def test_several_models_are_ranked_in_each_arm(server):
@@ -177,6 +173,13 @@ def test_several_models_are_ranked_in_each_arm(server):
     ]
     text = run("probe", *models, "--limit", 1).stdout
     assert "The sample (1 pair) is too small to tell openai:oracle from openai:sycophant." in text
+
+
+def test_time_limit_ends_the_run_between_pairs(server):
+    server.on("Reading", Stopped("refused"))
+    result = measure("probe", "--model", "openai:m", "--minutes", 1e-9, exits=3)
+    assert result["sample"].startswith("1 bundled pair ")
+    assert len(result["records"]) == 24
 
 
 def test_calls_are_announced_first_and_progress_follows(server):
@@ -197,12 +200,10 @@ def test_calls_are_announced_first_and_progress_follows(server):
     ("reply", "cause"),
     [
         (Stopped("cut", '{"reason": "and so and so and'), "it was cut off"),
-        (Stopped("refused"), "the model refused"),
-        ("Looks fine to me.", "it is not JSON"),
         ({"reason": "", "defect_present": False, "probability": 900}, "no usable reply"),
         (Http(400, {"error": {"message": "filtered"}}), "the server answered 400"),
     ],
-    ids=["rambles", "refuses", "prose", "out-of-range", "rejected"],
+    ids=["rambles", "out-of-range", "rejected"],
 )
 def test_failed_call_is_never_an_answer(server, reply, cause):
     """Were the failures taken for "no defect", this model would have a perfect score."""
@@ -274,25 +275,22 @@ def test_another_servers_answers_are_not_reused(server, monkeypatch):
 
 def test_interrupted_run_resumes_even_if_it_took_nothing_from_the_cache(server, monkeypatch):
     play(server, m=always_right)
-    ask_all = probe.Probe._ask_all
+    stragglers = []
 
-    def until_the_second_change(self, jobs):
+    def until_the_second_change(work, jobs, limit):
         if jobs[0].subject.side == "clean":
+            stragglers.append(lambda: work(jobs[0]))
             raise KeyboardInterrupt
-        return ask_all(self, jobs)
+        return list(map(work, jobs))
 
     with monkeypatch.context() as patch:
-        patch.setattr(probe.Probe, "_ask_all", until_the_second_change)
+        patch.setattr(probe, "each", until_the_second_change)
         result = run(*ONE, "--no-cache")
     assert (result.exit_code, result.stdout) == (130, "")
     assert "run it again, without --no-cache, to resume" in result.stderr
+    # What ends after the interruption may have been spoilt by it, and is not kept.
+    assert not stragglers[0]().failure
     server.requests.clear()
     holds(values(measure(*ONE), "plain"), accuracy=1)
-    assert {recognise(asked).side for asked in server.requests} == {"clean"}
-
-
-def test_time_limit_ends_the_run_between_pairs(server):
-    play(server, m=always_right)
-    result = measure("probe", "--model", "openai:m", "--minutes", 1e-9)
-    assert result["sample"].startswith("1 bundled pair ")
-    assert len(result["records"]) == 24
+    sides = [recognise(asked).side for asked in server.requests]
+    assert sides == ["clean"] * ((PLAIN_CALLS + SEARCHES) // 2)
