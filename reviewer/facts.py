@@ -1,23 +1,17 @@
 """Running every check side by side, or putting together the results that other machines saved."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from reviewer.checks.custom import check_custom
-from reviewer.checks.lint import check_lint
-from reviewer.checks.security import check_security
-from reviewer.checks.tests import check_tests
-from reviewer.checks.types import check_types
 from reviewer.errors import UsageError
 from reviewer.execution import Workspace
 from reviewer.findings import Outcome, Report
-from reviewer.integrity import check_integrity, watch_lines
 from reviewer.parallel import each
+from reviewer.policy.schema import BUILT_IN_CHECKS, CustomCheck
 from reviewer.progress import Progress
 from reviewer.session import Session
 from reviewer.steps import contained
@@ -30,10 +24,30 @@ LARGEST_FACTS_FILE = 50 * 2**20
 class _Job:
     name: str
     workspace: Workspace
-    run: Callable[[Workspace], Outcome]
     enabled: bool = True
-    cacheable: bool = True
     shard: str = ""
+    custom: CustomCheck | None = None
+
+    def run(self) -> Outcome:
+        # Imported here, because a review whose results are all cached needs none of them.
+        from reviewer.checks.custom import check_custom
+        from reviewer.checks.lint import check_lint
+        from reviewer.checks.security import check_security
+        from reviewer.checks.tests import check_tests
+        from reviewer.checks.types import check_types
+        from reviewer.integrity import check_integrity, watch_lines
+
+        if self.custom:
+            return check_custom(self.workspace, self.custom)
+        if self.name == "tests":
+            return check_tests(self.workspace, watch_lines, _parse_shard(self.shard))
+        checks = {
+            "lint": check_lint,
+            "types": check_types,
+            "security": check_security,
+            "integrity": check_integrity,
+        }
+        return checks[self.name](self.workspace)
 
     @property
     def project(self) -> str:
@@ -44,27 +58,17 @@ class _Job:
         return outcome.but(checks=[check.but(**labels) for check in outcome.checks])
 
 
-def _jobs(session: Session, shard: str | None = None) -> list[_Job]:
-    tests = partial(check_tests, watch=watch_lines, shard=_parse_shard(shard))
-    jobs = []
-    for workspace in session.workspaces:
-        policy = workspace.policy
-        jobs += [
-            _Job("lint", workspace, check_lint, policy.lint.enabled),
-            _Job("types", workspace, check_types, policy.types.enabled),
-            _Job("tests", workspace, tests, policy.tests.enabled, shard=shard or ""),
-            _Job("security", workspace, check_security, policy.security.enabled),
-            _Job("integrity", workspace, check_integrity, policy.integrity.enabled),
-        ]
-    # What these depend on, such as a database of advisories, cannot be known.
-    return jobs + [
-        _Job(check.name, session.root, partial(check_custom, check=check), cacheable=False)
-        for check in session.policy.checks
+def _jobs(session: Session, shard: str = "") -> list[_Job]:
+    jobs = [
+        _Job(name, workspace, getattr(workspace.policy, name).enabled, shard * (name == "tests"))
+        for workspace in session.workspaces
+        for name in BUILT_IN_CHECKS
     ]
+    return jobs + [_Job(check.name, session.root, custom=check) for check in session.policy.checks]
 
 
 def _parse_shard(shard: str | None) -> tuple[int, int] | None:
-    if shard is None:
+    if not shard:
         return None
     match = re.fullmatch(r"(\d{1,4})/(\d{1,4})", shard)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -76,6 +80,7 @@ def gather(session: Session, only: Sequence[str], shard: str | None, progress: P
     names = session.policy.check_names
     if unknown := [name for name in only if name not in names]:
         raise UsageError(f"there is no check named {unknown[0]!r}", f"one of {', '.join(names)}")
+    _parse_shard(shard)
 
     def run(job: _Job) -> Outcome:
         if only and job.name not in only:
@@ -85,15 +90,16 @@ def gather(session: Session, only: Sequence[str], shard: str | None, progress: P
         change = session.change
         sides = [change.base.id, change.head.id, change.tip.id]
         key = ["check", job.name, job.shard, job.workspace.fingerprint, sides]
-        if job.cacheable and (known := session.cache.get(key, Outcome)):
+        # What a custom check depends on, such as a database of advisories, cannot be known.
+        if not job.custom and (known := session.cache.get(key, Outcome)):
             return job.labelled(known, cached=True)
         with progress(f"{job.name} {job.project}".strip()):
-            outcome = session.mask.apply(contained(job.name, lambda: job.run(job.workspace)))
-        if job.cacheable and _is_settled(outcome):
+            outcome = session.mask.apply(contained(job.name, job.run))
+        if not job.custom and _is_settled(outcome):
             session.cache.put(key, outcome)
         return job.labelled(outcome)
 
-    return Outcome.join([*each(run, _jobs(session, shard)), _sandbox_note(session)])
+    return Outcome.join([*each(run, _jobs(session, shard or "")), _sandbox_note(session)])
 
 
 def _is_settled(outcome: Outcome) -> bool:
@@ -110,10 +116,10 @@ def _sandbox_note(session: Session) -> Outcome:
     return Outcome() if session.sandbox else Outcome(notes=(note,))
 
 
-def combine(session: Session, files: Sequence[Path]) -> Outcome:
+def combine(session: Session, files: Sequence[str | Path]) -> Outcome:
     """Saved reports as one set of facts. They are data from the pull request's side."""
     parts, errors = [], []
-    for file in files:
+    for file in map(Path, files):
         try:
             parts.append(_load(session, file))
         except (OSError, ValueError) as error:

@@ -1,20 +1,13 @@
 """Every model argues against every part of the change, and each claim is verified."""
 
-import shlex
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-
-from reviewer.argue.parts import Part, divide, triage
+from reviewer.argue.parts import Part, divide
 from reviewer.argue.search import Brief, search
-from reviewer.cache import write_whole
-from reviewer.change import Change
-from reviewer.findings import Finding, Outcome, Status, Unreviewed
+from reviewer.argue.triage import triage, unopposed
+from reviewer.findings import Outcome, Status, Unreviewed
 from reviewer.models import Model, Panel
 from reviewer.models.choice import NO_KEY
 from reviewer.parallel import each
 from reviewer.progress import Progress
-from reviewer.session import Session
 from reviewer.steps import contained
 from reviewer.text import count
 from reviewer.verify.bench import Bench
@@ -22,14 +15,6 @@ from reviewer.verify.duplicates import merge
 from reviewer.verify.examine import examine
 
 _PROOFS_AT_A_TIME = 2
-
-
-def unopposed(session: Session, why: str) -> Outcome:
-    """The reviewer's line in a report for which no model was asked."""
-    readable, unread = triage(session.change, session.policy)
-    unread = [file.but(required=False) for file in unread]
-    unread += [Unreviewed(path=file.path, reason="no model ran") for file in readable]
-    return Outcome.of("reviewer", "skipped", f"no model ran ({why})").but(unreviewed=unread)
 
 
 def oppose(bench: Bench, panel: Panel, facts: Outcome, progress: Progress) -> Outcome:
@@ -40,7 +25,8 @@ def oppose(bench: Bench, panel: Panel, facts: Outcome, progress: Progress) -> Ou
             unreviewed=unread
         )
     if not panel.models:
-        return unopposed(session, "").but(checks=Outcome.of("reviewer", "error", NO_KEY).checks)
+        nobody = unopposed(session.change, session.policy, "")
+        return nobody.but(checks=Outcome.of("reviewer", "error", NO_KEY).checks)
     brief = Brief(session.change, session.policy, facts, bench.tools)
     parts, too_long = divide(session.change, readable, brief.diff_room)
 
@@ -104,15 +90,3 @@ def _result(panel: Panel, found: Outcome, merged: Outcome, files: int) -> Outcom
     usage = panel.budget.usage
     cached = not errors and bool(usage) and not any(model.calls for model in usage)
     return outcome.but(checks=[outcome.checks[0].but(cached=cached)])
-
-
-def with_rerun(finding: Finding, change: Change, folder: Path, options: Sequence[str]) -> Finding:
-    """Save a finding's test where the user can rerun it, or copy it into the suite."""
-    if not finding.proof or finding.proof.outcome == "broken":
-        return finding
-    file = folder / f"test_{finding.id}.py"
-    with suppress(OSError):
-        write_whole(file, finding.proof.test.encode())
-    head = ["--head", change.head_commit[:12]] if change.head_commit else []
-    command = ["review", "prove", str(file), "--base", change.tip_commit[:12], *head, *options]
-    return finding.but(proof=finding.proof.but(rerun=shlex.join(command)))

@@ -1,5 +1,6 @@
 """Opening a change for review, and cleaning up after it however the review ends."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from reviewer.execution.process import Processes
 from reviewer.execution.sandbox import Sandbox
 from reviewer.execution.scratch import scratch_folder
 from reviewer.masking import Masker
+from reviewer.parallel import start
 from reviewer.policy import Policy, load_policy
 from reviewer.policy.schema import Project
 
@@ -60,6 +62,7 @@ def open_session(
     use_cache: bool = True,
 ) -> Iterator[Session]:
     with scratch_folder() as scratch, closing(Store(Path(repo), scratch)) as store:
+        ours = start(lambda: describe(sys.executable))
         tip_commit = find_tip(store, base)
         tip = Snapshot.of(store, tip_commit)
         rules = policy if isinstance(policy, Policy) else load_policy(tip.text, policy)
@@ -75,8 +78,11 @@ def open_session(
         unwanted = rules.sandbox.mode == "off"
         sandbox = Sandbox(None, "the policy turns it off") if unwanted else Sandbox.find()
         cache, processes = Cache(enabled=use_cache), Processes()
-        interpreter = describe(_python(change, Project(), python))
-        root = Workspace(change, rules, Project(), interpreter, sandbox, cache, processes, scratch)
+        chosen = _python(change, Project(), python)
+        theirs = ours.result() if chosen == sys.executable else describe(chosen)
+        root = Workspace(
+            change, rules, Project(), theirs, ours.result(), sandbox, cache, processes, scratch
+        )
         workspaces = [
             replace(root, project=project, python=describe(_python(change, project, python)))
             for project in _affected(change, rules.projects)

@@ -1,11 +1,18 @@
-"""A step that breaks is an error in the report, never an empty result."""
+"""Steps only add to a report, and one that breaks is an error in it, never an empty result."""
 
 import traceback
 from collections.abc import Callable
 
 from reviewer.errors import StepError, UsageError
-from reviewer.findings import Outcome
+from reviewer.findings import Outcome, Report, ordered
+from reviewer.policy import Policy
 from reviewer.text import trim
+
+
+def add(policy: Policy, report: Report, outcome: Outcome) -> Report:
+    rated = ordered(map(policy.block.apply, outcome.findings))
+    joined = Outcome.join([report, outcome.but(findings=rated)])
+    return report.but(**dict(joined.but(findings=ordered(joined.findings))))
 
 
 def contained(name: str, step: Callable[[], Outcome]) -> Outcome:

@@ -8,11 +8,9 @@ from dataclasses import dataclass
 
 from reviewer.argue.listing import diff_rows, heading
 from reviewer.change import Change, FileChange
-from reviewer.change.kinds import is_generated, is_lock, is_python, is_test
+from reviewer.change.kinds import is_python, is_test
 from reviewer.findings import Unreviewed
 from reviewer.models.budget import estimate_tokens
-from reviewer.policy import Policy
-from reviewer.policy.schema import matches
 from reviewer.text import digest
 
 
@@ -37,32 +35,6 @@ class Part:
     @property
     def text(self) -> str:
         return "\n\n".join(piece.text for piece in self.pieces)
-
-
-def triage(change: Change, policy: Policy) -> tuple[list[FileChange], list[Unreviewed]]:
-    """The files that a model should read, and the rest with the reason."""
-    readable, unread = [], list(change.skipped)
-    for file in change.files:
-        if is_lock(file.path):
-            unread.append(Unreviewed(path=file.path, reason="lock file"))
-        elif _is_generated(change, policy, file):
-            unread.append(Unreviewed(path=file.path, reason="generated"))
-        elif file.kind == "oversized":
-            reason = "larger than 8 MiB; if it is generated, list it in the policy's `generated`"
-            unread.append(Unreviewed(path=file.path, reason=reason, required=True))
-        elif file.kind != "text":
-            unread.append(Unreviewed(path=file.path, reason=file.kind))
-        else:
-            readable.append(file)
-    return readable, unread
-
-
-def _is_generated(change: Change, policy: Policy, file: FileChange) -> bool:
-    if is_generated(file.path) or matches(policy.generated, file.path):
-        return True
-    # Only the base's word counts, or a change could hide any file behind one comment.
-    start = change.base.lines(file.old_path or "")[:3] if file.kind == "text" else []
-    return any(re.search(r"^\W+.*(@generated|[Gg]enerated.*DO NOT EDIT)", line) for line in start)
 
 
 def divide(

@@ -100,7 +100,7 @@ class Snapshot:
     def containing(self, text: str, *, regex: bool = False) -> list[str]:
         """The files with a line that holds some text, or matches a POSIX extended expression."""
         how = ("--cached", "-lz", "--text", "--no-color", "-E" if regex else "-F")
-        pattern = text.replace("\0", "")
+        pattern = os.fsdecode(text.replace("\0", "").encode(errors="replace"))
         return self._store.names("grep", *how, "-e", pattern, index=self._index, ok=(0, 1))
 
     def check_out(self, folder: Path) -> None:

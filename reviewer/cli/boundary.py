@@ -1,5 +1,7 @@
 """The one place where exceptions become messages and exit codes."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -29,6 +31,9 @@ class Boundary(click.Group):
         return next(command for command in commands if command.name == cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Collecting garbage during imports and at exit is a fifth of a cached review's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)

@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
@@ -18,7 +17,7 @@ from reviewer.cache import Cache
 from reviewer.change import Change, FileChange, Snapshot
 from reviewer.change.worktree import built_modules
 from reviewer.errors import StepError
-from reviewer.execution.interpreter import KIT, Interpreter, describe
+from reviewer.execution.interpreter import KIT, Interpreter
 from reviewer.execution.process import Processes, Ran
 from reviewer.execution.roots import import_roots
 from reviewer.execution.sandbox import Sandbox
@@ -60,6 +59,8 @@ class Workspace:
     policy: Policy
     project: Project
     python: Interpreter
+    ours: Interpreter
+    """Demur's own interpreter, for the tools that the project lacks."""
     sandbox: Sandbox
     cache: Cache
     processes: Processes
@@ -95,12 +96,6 @@ class Workspace:
             except BaseException as error:
                 future.set_exception(error)
         return future.result()
-
-    @property
-    def ours(self) -> Interpreter:
-        """Demur's own interpreter, for the tools that the project lacks."""
-        same = self.python.executable == Path(sys.executable)
-        return self.python if same else self.once("ours", lambda: describe(sys.executable))
 
     @property
     def fingerprint(self) -> str:

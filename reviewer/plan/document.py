@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from reviewer.errors import UsageError
-from reviewer.findings import Quote
+from reviewer.findings import Outcome, Quote
 from reviewer.text import decode, digest, printable, squeeze
 
 LARGEST = 100_000  # bytes
+NOT_COMPARED = Outcome.of("plan", "skipped", "no model compared the change with the plan")
 
 _TICKED = re.compile(r"\[[xX]\]")
 _ELLIPSIS = re.compile(r"\.\.\.|…")

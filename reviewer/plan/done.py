@@ -42,7 +42,7 @@ def _tests_of(plan: Plan, snapshot: Snapshot) -> list[str]:
 
 def check_done(session: Session, plan: Plan) -> Outcome:
     """Runs the project's suite, unless a check already has. Empty if the plan has no tests."""
-    return contained("acceptance", lambda: _check(session, plan))
+    return session.mask.apply(contained("acceptance", lambda: _check(session, plan)))
 
 
 def _check(session: Session, plan: Plan) -> Outcome:

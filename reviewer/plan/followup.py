@@ -8,24 +8,22 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from reviewer.argue.listing import diff_rows, heading
-from reviewer.argue.parts import triage
 from reviewer.argue.search import describe
 from reviewer.argue.tools import reading_tools
+from reviewer.argue.triage import triage
 from reviewer.change import Snapshot
 from reviewer.change.kinds import is_doc, is_test
 from reviewer.findings import Detail, Dismissed, Finding, Outcome, Quote, Report
 from reviewer.masking import Masker
 from reviewer.models import Choice, Conversation, Model, Prose, Reply, prompt
 from reviewer.plan.copies import copies_of
-from reviewer.plan.document import Plan, load_plan
+from reviewer.plan.document import NOT_COMPARED, Plan
 from reviewer.plan.saved import load_critique
 from reviewer.session import Session
 from reviewer.steps import contained
 from reviewer.text import count, squeeze, trim
 from reviewer.verdict import gaps
 from reviewer.verify.grounding import locate
-
-__all__ = ["Plan", "check_plan", "load_plan"]
 
 _FINDINGS_SHOWN = 40
 _PATHS_NAMED = 20
@@ -141,7 +139,7 @@ def _only_words(code: Quote) -> bool:
 def check_plan(session: Session, model: Model | None, plan: Plan, found: Outcome) -> Outcome:
     """`found` is what the review has found so far. A failure is an `error` in the result."""
     if model is None:
-        return Outcome.of("plan", "skipped", "no model compared the change with the plan")
+        return NOT_COMPARED
     return contained("plan", lambda: _compare(session, model, plan, found))
 
 

@@ -4,9 +4,8 @@ import re
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pathspec import GitIgnoreSpec
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -20,6 +19,9 @@ from pydantic import (
 
 from reviewer.findings import Finding, Frozen
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
 BUILT_IN_CHECKS = ("lint", "types", "tests", "security", "integrity")
 OUR_CREDENTIALS = re.compile(
     r"(ANTHROPIC|OPENAI|AZURE_OPENAI)_\w*(KEY|TOKEN)|(GITHUB|GH)_\w*TOKEN|ACTIONS_\w*TOKEN"
@@ -27,7 +29,9 @@ OUR_CREDENTIALS = re.compile(
 
 
 @cache
-def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+def _spec(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # slow to import, and most reviews match no pattern
+
     return GitIgnoreSpec.from_lines(patterns)
 
 
@@ -38,7 +42,8 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
 
 def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
     patterns = tuple(pattern.removeprefix("./") for pattern in patterns)
-    _spec(patterns)
+    if not all(re.fullmatch(r"[\w.-]+", pattern) for pattern in patterns):
+        _spec(patterns)  # refuses a bad one
     return patterns
 
 

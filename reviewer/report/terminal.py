@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import indent
 
-from rich.console import Console
 from rich.text import Text
 
 from reviewer.findings import CheckResult, Finding, Report
@@ -34,6 +33,8 @@ def render_text(report: Report, *, terminal: bool) -> str:
     text = Text("\n\n").join(block for block in _blocks(report) if block)
     if not terminal:
         return text.plain + "\n"
+    from rich.console import Console
+
     buffer = io.StringIO()
     width = shutil.get_terminal_size().columns
     Console(file=buffer, force_terminal=True, width=width).print(text, soft_wrap=True)
