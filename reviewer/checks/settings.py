@@ -50,7 +50,7 @@ def judged(change: Change, side: Snapshot) -> Snapshot:
 
 
 def judged_tree(workspace: Workspace, side: Snapshot) -> Tree:
-    """One tree for each side serves both of ruff's runs, which write nothing."""
+    """One tree for each side serves the tools that write nothing in it."""
     return workspace.once(
         ("judged", side.id), lambda: workspace.tree(judged(workspace.change, side))
     )

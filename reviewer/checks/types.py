@@ -13,9 +13,9 @@ from reviewer.change import Change, Snapshot
 from reviewer.change.kinds import is_python, is_test
 from reviewer.checks.attribution import Diagnostic, brought, findings_of, outcome_of
 from reviewer.checks.mypy import MypyRun, run_mypy
-from reviewer.checks.settings import judged, mypy_settings
+from reviewer.checks.settings import judged, judged_tree, mypy_settings
 from reviewer.errors import StepError
-from reviewer.execution import Workspace
+from reviewer.execution import Tree, Workspace
 from reviewer.execution.roots import package_root
 from reviewer.findings import Outcome
 
@@ -35,15 +35,21 @@ def check_types(workspace: Workspace) -> Outcome:
     options = _options(change.tip, settings)
     names = {package_root(side, path)[1] for side in (change.base, change.head) for path in changed}
 
+    def tree_of(side: Snapshot) -> Tree:
+        # A plugin is the project's code, which must not reach the tree that ruff reads.
+        own = "plugins" in options
+        return workspace.tree(judged(change, side)) if own else judged_tree(workspace, side)
+
     def run(side: Snapshot) -> MypyRun:
-        snapshot = judged(change, side)
         paths = None
         if not options.keys() & {"files", "packages", "modules"}:
             paths = _targets(workspace, side, names, changed, options)
+        if paths == []:
+            return MypyRun(diagnostics=(), stopped=False)
         return workspace.cache.remember(
-            ["mypy", workspace.fingerprint, snapshot.id, paths],
+            ["mypy", workspace.fingerprint, side.id, change.tip.id, paths],
             MypyRun,
-            lambda: _run_all(workspace, snapshot, settings, paths),
+            lambda: _run_all(workspace, tree_of(side), settings, paths),
             keep=lambda result: not result.stopped,
         )
 
@@ -114,16 +120,13 @@ def _targets(
 
 
 def _run_all(
-    workspace: Workspace, snapshot: Snapshot, settings: str | None, paths: list[str] | None
+    workspace: Workspace, tree: Tree, settings: str | None, paths: list[str] | None
 ) -> MypyRun:
     """One unparsable or same-named file stops mypy. Set it aside, and check the rest."""
-    if paths == []:
-        return MypyRun(diagnostics=(), stopped=False)
-    tree = workspace.tree(snapshot)
     if paths is None:
         return run_mypy(workspace, tree, settings, [])
     found: list[Diagnostic] = []
-    for batch in _batches(snapshot, paths, set(workspace.change.by_new_path)):
+    for batch in _batches(tree.snapshot, paths, set(workspace.change.by_new_path)):
         while batch:
             result = run_mypy(workspace, tree, settings, batch)
             found += [d for d in result.diagnostics if d not in found]

@@ -41,7 +41,7 @@ _minutes = click.option(
 _plot = click.option(
     "--plot",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Draw a chart in this .png, .svg or .pdf file. Needs demur[plot].",
+    help="Draw a chart in this .png, .svg or .pdf file. Needs matplotlib.",
 )
 _output = options.output("text", "json", "markdown")
 

@@ -27,7 +27,9 @@ def require_chart(path: Path) -> None:
     try:
         import matplotlib.figure  # noqa: F401
     except ImportError:
-        raise UsageError("--plot needs matplotlib", "pip install 'demur[plot]'") from None
+        raise UsageError(
+            "--plot needs matplotlib", "pip install matplotlib, beside Demur"
+        ) from None
 
 
 def draw(measurement: Measurement, path: Path) -> None:

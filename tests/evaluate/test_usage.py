@@ -48,7 +48,7 @@ def test_chart_without_the_extra_names_it(server, monkeypatch, tmp_path, command
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     result = run(command, "--plot", tmp_path / "chart.png")
     assert (result.exit_code, server.requests) == (2, [])
-    assert "pip install 'demur[plot]'" in result.stderr
+    assert "pip install matplotlib, beside Demur" in result.stderr
 
 
 @both

@@ -1,0 +1,44 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+FOLDERS = ("reviewer", "prompts", "policies", "examples")
+
+
+def test_the_wheel_holds_every_file_and_runs_the_demo_by_itself(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for name in FOLDERS:
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    files = {str(path.relative_to(source)) for path in source.rglob("*") if path.is_file()}
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        wheel.extractall(site)
+        assert {f if f.startswith("reviewer/") else f"reviewer/{f}" for f in files} <= set(
+            wheel.namelist()
+        )
+    demo = (
+        "import os, reviewer.cli, reviewer.policies as p; print(p.__file__);"
+        "del os.environ['PYTHONPATH']; reviewer.cli.main(['demo', 'shell-injection'])"
+    )
+    env = {**os.environ, "PYTHONPATH": str(site)}
+    output = subprocess.check_output([sys.executable, "-c", demo], cwd=tmp_path, env=env, text=True)
+    assert output.startswith(str(site))
+    assert "BLOCKED" in output
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (ROOT / "README.md", ROOT / "examples/README.md", *ROOT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
