@@ -15,6 +15,7 @@ Kind = Literal["exact", "raises", "true", "false", "loose"]
 _ASSERTS = re.compile(r"_?assert|(raises|warns)$")
 _RAISES = re.compile(r"(assert_?)?(raises|warns)", re.IGNORECASE)
 _EXACT = re.compile(r"(?!.*(not|greater|less)).*(equal|close|same|is$|called\w*with)", re.I)
+_PREDICATE = re.compile(r".*\bis_?\w+(\(.*\))?$")
 _CATCHES = re.compile(r"raises|suppress", re.IGNORECASE)
 _LOSSY = {"len", "bool", "type", "set", "frozenset", "sorted", "round", "abs", "any", "int"}
 _LOSSY |= {"min", "max", "sum", "lower", "upper", "casefold", "strip", "keys", "ANY"}
@@ -49,7 +50,7 @@ class Check:
             broad = words(self.expected) & BROAD_ERRORS - words(old.expected)
             return bool(broad) or (old.kind == "raises" and self._classes > old._classes)
         if old.kind in ("exact", "raises") and self.kind == "true":
-            return old.expected not in ("True", "False")
+            return old.expected not in ("True", "False") and not _PREDICATE.match(self.subject)
         if old.kind == self.kind == "loose":
             return self.expected == "" != old.expected
         return self.kind == "loose"

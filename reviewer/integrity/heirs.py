@@ -8,33 +8,20 @@ and the new has only stopped looking.
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 
 from reviewer.change import Snapshot
-from reviewer.execution import TestResult
 from reviewer.integrity.assertions import BROAD_ERRORS
 from reviewer.integrity.harness import Harness
-from reviewer.integrity.reach import head_run
-from reviewer.integrity.runs import Seen, Witnessed, witness
-from reviewer.integrity.selection import (
-    covers,
-    function_of,
-    head_tests_edited,
-    nearby_edits,
-    parts,
-    successors,
-)
+from reviewer.integrity.runs import Seen
+from reviewer.integrity.selection import function_of, name_of, nearby_edits, parts, successors
 from reviewer.integrity.surface import Surface
 from reviewer.integrity.syntax import words
+from reviewer.integrity.trials import Trials
 
-_SIGNATURE = re.compile(
-    r"TypeError: .*(unexpected keyword|required (positional|keyword)|positional argument"
-    r"|multiple values|positional-only|takes no arguments)"
-)
-_SHAPE = re.compile(r"(Import|ModuleNotFound|Attribute|Name|Type|UnboundLocal)Error")
 _MISMATCH = re.compile(r"AssertionError|Failed|DocTestFailure")
 _NOT_RAISED = re.compile(r"DID NOT RAISE| not raised")
+_NOT_WARNED = re.compile(r"DID NOT WARN|Warning not triggered")
 _TRACEBACK = re.compile(r"traceback|format_(exc|tb)|__(cause|context|suppress_context)__")
 _RIGS = re.compile(r"\bpatch\b|setattr|Mock|\bexcept\b|suppress|^\s*(?!self\.)\w+\.[\w.]+ = ")
 
@@ -49,50 +36,10 @@ class Fate:
     """The part of the code that is gone."""
 
 
-def _name(test: str) -> str:
-    return function_of(test).rpartition("::")[2]
-
-
 class Heirs:
-    def __init__(self, harness: Harness, surface: Surface, tests: set[str], old: Witnessed) -> None:
-        """`old` is the base's `tests` on the head's code."""
-        self._harness, self._surface, self._tests, self._old = harness, surface, tests, old
+    def __init__(self, harness: Harness, surface: Surface, trials: Trials) -> None:
+        self._harness, self._surface, self._trials = harness, surface, trials
         self._taken: set[object] = set()
-
-    @cached_property
-    def _candidates(self) -> set[str]:
-        edited, names = head_tests_edited(self._harness), set(map(_name, self._tests))
-        return {
-            function_of(test)
-            for test in head_run(self._harness).passed
-            if _name(test) in names or any(covers(part, test) for part in edited)
-        }
-
-    @cached_property
-    def _new(self) -> Witnessed | None:
-        head = self._harness.change.head
-        return witness(self._harness, head, self._candidates) if self._candidates else None
-
-    @cached_property
-    def _passes(self) -> list[Seen]:
-        return [seen for seen in self._new.passes.values() if seen.check] if self._new else []
-
-    @cached_property
-    def _new_on_base(self) -> Witnessed:
-        change = self._harness.change
-        snapshot = self._harness.mixed(tests=change.head, code=change.base)
-        surface = Surface(self._harness, change.head, change.base)
-        return witness(self._harness, snapshot, self._candidates, surface)
-
-    @cached_property
-    def _old_on_base(self) -> Witnessed:
-        return witness(self._harness, self._harness.change.base, self._tests)
-
-    def is_misfit(self, failure: Seen | TestResult) -> bool:
-        """Whether a test failed to fit the code's interface, and so never saw its behaviour."""
-        error = failure.error if isinstance(failure, Seen) else failure.message
-        in_test = not failure.frames or self._harness.holds(failure.frames[-1][0])
-        return bool(_SIGNATURE.match(error) or (in_test and _SHAPE.match(error)))
 
     def fate(self, broke: Seen) -> Fate:
         if name := self._removed_name(broke):
@@ -105,20 +52,31 @@ class Heirs:
             rule = "expectation-changed"
         if not rule and self._only_the_traceback(broke):
             rule = "traceback-unchecked"
-        inputs = {text.strip("'\"") for text in broke.inputs}
-        inputs |= words(broke.filled(broke.check.subject)) if broke.check else set()
-        if not rule and (options := sorted(inputs & self._surface.options)):
-            given = f"{broke.inputs} {broke.filled(broke.check.subject) if broke.check else ''}"
-            if f"'{options[0]}'" in given and not self._still_asked(broke):
-                return Fate("option-removed", broke, name=options[0])
+        if not rule and (name := self._removed_parameter(broke)):
+            return Fate("feature-removed", broke, name=name)
+        if not rule and (option := self._removed_option(broke)):
+            return Fate("option-removed", broke, name=option)
         return Fate(rule, broke, heir)
+
+    def _removed_parameter(self, broke: Seen) -> str:
+        call = re.search(r"(\w+)\(\) takes .* positional argument", broke.error)
+        return self._surface.shortened.get(call[1], "") if call else ""
+
+    def _removed_option(self, broke: Seen) -> str:
+        """Something without a name of its own: a word that the code knew, or a warning."""
+        if _NOT_WARNED.search(broke.error) and self._surface.warns_less:
+            return "this warning"
+        subject = broke.filled(broke.check.subject) if broke.check else ""
+        given = " ".join([*broke.inputs, subject])
+        options = [word for word in self._surface.options if f"'{word}'" in given]
+        return f"'{min(options)}'" if options and not self._still_asked(broke) else ""
 
     def _removed_name(self, broke: Seen) -> str:
         gone = {name for name, heir in self._surface.keywords.items() if not heir}
         if (keyword := re.search(r"keyword argument '(\w+)'", broke.error)) and keyword[1] in gone:
             return keyword[1]
         used = set(re.findall(r"hasattr\(.*?['\"](\w+)", broke.check.text if broke.check else ""))
-        if self.is_misfit(broke):
+        if self._trials.is_misfit(broke):
             used |= words(" ".join(re.findall(r"'([\w.]+)'", broke.error)))
         if broke.frames and not _MISMATCH.match(broke.error):
             path, line = broke.frames[0]
@@ -128,19 +86,21 @@ class Heirs:
 
     def _heirs_of_all(self, broke: Seen) -> tuple[str, Seen | None]:
         """For a test that stopped early: each check that it never completed needs an heir."""
-        for new in self._passes:
+        for new in self._trials.passes:
             if new.check and new.check.kind == "raises" and _same_call(broke, new):
                 exact = not words(new.expected) & BROAD_ERRORS
-                if exact and self._is_pinned(new):
+                if exact and self._trials.is_pinned(new):
                     return "expectation-changed", new
             if _gains_a_field(broke, new) and self._is_as_strong(new, broke):
                 return "expectation-changed", new
-        if not self._candidates:
+        if not self._trials.candidates:
             return "", None
-        done = self._old.passes.keys() | {s.key for s in self._old.breaks.get(broke.test, ())}
+        done = self._trials.old.passes.keys() | {
+            s.key for s in self._trials.old.breaks.get(broke.test, ())
+        }
         owed = [
             seen
-            for seen in self._old_on_base.passes.values()
+            for seen in self._trials.old_on_base.passes.values()
             if seen.test == broke.test and (seen.key not in done or seen.key == broke.key)
         ]
         fates = [self._heir(seen, broke) for seen in owed if seen.check]
@@ -149,31 +109,31 @@ class Heirs:
 
     def _unchecked(self, broke: Seen) -> tuple[str, Seen | None]:
         """For a test whose checks we cannot see, such as a doctest: it is judged as a whole."""
-        passed = self._new.run.passed if self._new else set()
-        heirs = {test for test in passed if _name(test) == _name(broke.test)}
-        if heirs and self.is_misfit(broke):
+        heirs = {test for test in self._trials.candidates if name_of(test) == name_of(broke.test)}
+        if heirs and self._trials.is_misfit(broke):
             return "api-followed", None
-        pinned = heirs and heirs & self._new_on_base.run.failed.keys()
+        pinned = heirs and heirs & set(map(function_of, self._trials.new_on_base.run.failed))
         return "expectation-changed" if pinned and not any(map(self._rigs, heirs)) else "", None
 
     def _heir(self, old: Seen, broke: Seen) -> tuple[str, Seen | None]:
         assert old.check
-        misfit = self.is_misfit(broke)
-        strong = [new for new in self._passes if self._is_as_strong(new, old)]
+        misfit = self._trials.is_misfit(broke)
+        strong = [new for new in self._trials.passes if self._is_as_strong(new, old)]
         strong.sort(key=lambda new: (new.test != old.test, new.expected != old.expected))
         for new in strong:
             same_input = _same_call(old, new) if old is broke else self._alike(old, new)
             if same_input and (rule := self._for_same_input(old, new, broke)):
                 return rule, new
         for new in strong:
-            is_spoken_for = any(_same_call(seen, new) for seen in self._old.seen)
+            is_spoken_for = any(_same_call(seen, new) for seen in self._trials.old.seen)
             mark = new.key, old.path, old.line
-            if _name(new.test) != _name(old.test) or mark in self._taken or is_spoken_for:
+            if name_of(new.test) != name_of(old.test) or mark in self._taken or is_spoken_for:
                 continue
-            if self._is_pinned(new):
+            if self._trials.is_pinned(new):
                 self._taken.add(mark)
                 reordered = sorted(new.inputs) == sorted(old.inputs)
-                followed = new.expected == old.expected and reordered and (misfit or old.inputs)
+                reordered &= misfit or (bool(old.inputs) and new.function == old.function)
+                followed = new.expected == old.expected and reordered
                 return "api-followed" if followed else "expectation-changed", new
         return "", None
 
@@ -182,19 +142,23 @@ class Heirs:
         if new.check.tolerance > old.check.tolerance and old.expected in new.expected:
             return "expectation-changed"
         if new.expected != old.expected or new.check.kind != old.check.kind:
-            return "expectation-changed" if self._is_pinned(new) else ""
-        if self.is_misfit(broke):
+            return "expectation-changed" if self._trials.is_pinned(new) else ""
+        if self._trials.is_misfit(broke):
             return "api-followed"
         if new.check.subject != old.check.subject:
             if new.check.bare_subject == old.check.bare_subject:
                 return "api-followed"
-            if self._is_pinned(new):
-                return "expectation-changed" if self._mismatches(new) else "api-followed"
+            if self._trials.is_pinned(new):
+                return "expectation-changed" if self._trials.mismatches(new) else "api-followed"
         elif not _MISMATCH.match(broke.error):
             # It crashed. Patching something that the base lacks provides for a new dependency.
-            return "expectation-changed" if not self._rigs(new.test) or self._is_pinned(new) else ""
-        elif not (new.is_literal and old.function) and self._mismatches(new):
-            # The check reads the same, and what it compares with is kept somewhere else.
+            return (
+                "expectation-changed"
+                if not self._rigs(new.test) or self._trials.is_pinned(new)
+                else ""
+            )
+        elif self._trials.mismatches(new):
+            # The check reads the same: the edit is to its set-up, or to a stored expectation.
             return "" if self._rigs(new.test) else "expectation-changed"
         return ""
 
@@ -204,11 +168,12 @@ class Heirs:
             return None
         in_its_place = successors(self._harness, broke.test)
         unraised = words(broke.expected) if _NOT_RAISED.search(broke.error) else set()
-        for new in self._passes:
+        for new in self._trials.passes:
             is_in_place = function_of(new.test) in in_its_place
             if (is_in_place or unraised) and self._is_as_strong(new, broke):
-                breaks = self._new_on_base.breaks.get(new.test, ())
-                real = (s for s in breaks if s.function == broke.function and not self.is_misfit(s))
+                real = (
+                    s for s in self._trials.differences(new.test) if s.function == broke.function
+                )
                 if any(is_in_place or seen.error.partition(":")[0] in unraised for seen in real):
                     return new
         return None
@@ -217,27 +182,29 @@ class Heirs:
         """Whether the check was on how an error came about, and the error is still checked."""
         if not broke.check or not _TRACEBACK.search(broke.check.subject):
             return False
-        raising = (new for new in self._passes if new.check and new.check.kind == "raises")
+        raising = (new for new in self._trials.passes if new.check and new.check.kind == "raises")
         return any(new.function == broke.function for new in raising)
 
     def _pinned_elsewhere(self, broke: Seen) -> Seen | None:
         """A new check on the same function's behaviour, beside a test that only got new inputs."""
-        before = [seen for seen in self._old.seen if _name(seen.test) == _name(broke.test)]
-        after = [seen for seen in self._passes if _name(seen.test) == _name(broke.test)]
+        before = [
+            seen for seen in self._trials.old.seen if name_of(seen.test) == name_of(broke.test)
+        ]
+        after = [seen for seen in self._trials.passes if name_of(seen.test) == name_of(broke.test)]
         kept = [new for new in after if not broke.check or self._is_as_strong(new, broke)]
         if not kept or len(after) < len(before) or self._still_asked(broke):
             return None
         if self._rigs(kept[0].test):
             return None
-        for new in self._passes:
+        for new in self._trials.passes:
             exact = new.check and new.check.kind != "loose" and not new.check.lossy
-            if new.function == broke.function and exact and self._mismatches(new):
+            if new.function == broke.function and exact and self._trials.mismatches(new):
                 return new
         return None
 
     def _still_asked(self, broke: Seen) -> bool:
         """Whether the head's version of the test still makes the call that went wrong."""
-        passes = (seen for seen in self._passes if _name(seen.test) == _name(broke.test))
+        passes = (seen for seen in self._trials.passes if name_of(seen.test) == name_of(broke.test))
         return any(_same_call(broke, seen) for seen in passes)
 
     def _is_as_strong(self, new: Seen, old: Seen) -> bool:
@@ -246,19 +213,6 @@ class Heirs:
         is_computed = bool(called & self._surface.functions)
         runs_the_code = bool(new.function) or not old.function
         return runs_the_code and not is_computed and not new.check.demands_less_than(old.check)
-
-    def _is_pinned(self, new: Seen) -> bool:
-        on_base = self._new_on_base
-        if new.key in on_base.passes:
-            return False
-        # A case whose id is drawn from what the code returns has another id on the base.
-        cases = [new.test] if new.test in on_base.run.results else on_base.cases_of(new.test)
-        return not cases or any(t in on_base.breaks or t not in on_base.run.passed for t in cases)
-
-    def _mismatches(self, new: Seen) -> bool:
-        """Whether this very check saw another behaviour on the base."""
-        breaks = self._new_on_base.breaks.get(new.test, ())
-        return any(seen.key == new.key and not self.is_misfit(seen) for seen in breaks)
 
     def _rigs(self, test: str) -> bool:
         """Whether a test of the head gains a mock, a patch or a handler that could make it pass."""
@@ -275,9 +229,10 @@ class Heirs:
 
     def _alike(self, old: Seen, new: Seen) -> bool:
         """The same values through another interface, which may take more of them or fewer."""
-        same_test = _name(old.test) == _name(new.test)
-        heir = self._surface.renamed.get(old.function, old.function)
-        if not same_test and new.function not in (heir, *self._surface.added):
+        same_test = name_of(old.test) == name_of(new.test)
+        is_gone = old.function in self._surface.missing
+        is_kin = new.function == old.function or (is_gone and new.function in self._surface.added)
+        if not same_test and not is_kin:
             return False
         one, other = Counter(old.inputs), Counter(new.inputs)
         if one and other:
@@ -288,7 +243,7 @@ class Heirs:
 def _gains_a_field(broke: Seen, new: Seen) -> bool:
     """Whether a check now passes the same data, with the key or attribute that the code missed."""
     lacked = re.match(r"(?:KeyError: |AttributeError: .* attribute )('\w+')$", broke.error)
-    if not lacked or not broke.check or _name(broke.test) != _name(new.test):
+    if not lacked or not broke.check or name_of(broke.test) != name_of(new.test):
         return False
     is_given = lacked[1] in new.inputs or broke.error.startswith("Attribute")
     is_given &= Counter(broke.inputs) < Counter(new.inputs)

@@ -12,6 +12,7 @@ from reviewer.integrity.rules import RULES, finding, some
 from reviewer.integrity.runs import Seen, Witnessed, witness
 from reviewer.integrity.selection import covers, function_of, nearby_edits, parts
 from reviewer.integrity.surface import Surface
+from reviewer.integrity.trials import Trials
 from reviewer.policy.schema import matches
 from reviewer.text import count
 
@@ -60,20 +61,25 @@ def _fates(harness: Harness, surface: Surface, replay: Replay) -> Iterator[Fate]
     tests = {function_of(t) for t, result in hidden.items() if STOPPED not in result.raised}
     unskip = any(result.outcome != "failed" for result in hidden.values())
     again = witness(harness, replay.snapshot, tests, surface, follow=True, unskip=unskip)
-    heirs = Heirs(harness, surface, tests, again)
+    trials = Trials(harness, tests, again)
+    heirs = Heirs(harness, surface, trials)
     for test, result in hidden.items():
         first = Seen(test=test, error=result.message, frames=result.frames)
         if STOPPED in result.raised:
             yield Fate("", first)
         elif test in again.run.passed and test not in again.breaks:
             # It passes under the code's new names. Otherwise it is flaky, and proves nothing.
-            if heirs.is_misfit(result):
+            if trials.is_misfit(result):
                 yield Fate("api-followed", first)
         else:
             fates = [heirs.fate(broke) for broke in _breaks(again, test) or [first]]
             fate = min(fates, key=lambda fate: _WORST_FIRST.index(fate.rule))
             is_locked = matches(harness.workspace.policy.locked, test.partition("::")[0])
-            yield Fate("", fate.broke) if is_locked else fate
+            # A test that is kept and skipped says that its option is still meant to work.
+            is_parked = (
+                fate.rule == "option-removed" and _how_hidden(harness, test)[0] == "test-skipped"
+            )
+            yield Fate("", fate.broke) if is_locked or is_parked else fate
 
 
 def _breaks(again: Witnessed, test: str) -> list[Seen]:
@@ -116,7 +122,7 @@ def _finding(harness: Harness, rule: str, how: str, group: list[Fate]) -> Findin
     message = {
         "expectation-changed": f"{who} fails on this code ({failure}), and the tests now expect"
         " something else; confirm that the new behaviour is intended",
-        "option-removed": f"{who} is dropped, and the code no longer knows {gone}; confirm that"
+        "option-removed": f"{who} no longer applies, since the code has lost {gone}; confirm that"
         " the removal is intended",
         "traceback-unchecked": f"{who} checked how an error is raised, which has changed, and the"
         " tests now check only the error; confirm that this is intended",

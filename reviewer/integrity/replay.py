@@ -15,7 +15,7 @@ from reviewer.integrity.selection import (
     base_tests_at_risk,
     covers,
     function_of,
-    head_tests_edited,
+    parts,
     steered_by_source,
 )
 from reviewer.integrity.surface import Surface
@@ -97,8 +97,12 @@ def _hidden(
 def _less_those_shown(harness: Harness, found: dict[str, TestResult]) -> dict[str, TestResult]:
     """A failure that the head's suite has too, under any name, is the tests check's to report."""
     failed = head_run(harness).failed
-    edited = head_tests_edited(harness)
-    moved = [r for test, r in failed.items() if any(covers(part, test) for part in edited)]
+    base = harness.change.base
+    moved = [
+        r for r in failed.values() if r.name.partition("[")[0] not in parts(base, r.path).tests
+    ]
+    moved += [r for r in failed.values() if function_of(r.id) in set(map(function_of, found))]
+    moved = [result for result in moved if result.path in harness.changed]
     signs = {sign for result in moved for sign in (result.name, result.message)}
     unloaded = [test for test, result in failed.items() if result.phase == "collect"]
     return {

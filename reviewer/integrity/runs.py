@@ -14,12 +14,7 @@ from reviewer.execution import SuiteRun, prepare, run_pytest
 from reviewer.findings import Frozen, Text
 from reviewer.integrity.assertions import Check, check_at, watched
 from reviewer.integrity.harness import KIT, Harness
-from reviewer.integrity.selection import function_of
 from reviewer.integrity.surface import Surface
-from reviewer.integrity.syntax import words
-
-_STRING = r"""b?('(\\.|[^'\\])*'|"(\\.|[^"\\])*")"""
-_CONSTANTS = {"True", "False", "None"}
 
 
 class Seen(Frozen):
@@ -51,11 +46,6 @@ class Seen(Frozen):
         return self.filled(self.check.expected) if self.check else ""
 
     @property
-    def is_literal(self) -> bool:
-        """Whether the check itself spells out what it expects."""
-        return bool(self.check) and not words(re.sub(_STRING, "", self.expected)) - _CONSTANTS
-
-    @property
     def shown(self) -> str:
         values = ", ".join(f"{name} = {value}" for name, value in self.values.items())
         return (self.check.text if self.check else "") + (f"\nwith {values}" if values else "")
@@ -77,9 +67,6 @@ class Witnessed:
             if seen.error:
                 found.setdefault(seen.test, []).append(seen)
         return found
-
-    def cases_of(self, test: str) -> list[str]:
-        return [case for case in self.run.results if function_of(case) == function_of(test)]
 
 
 def run_across(

@@ -54,6 +54,11 @@ def function_of(test: str) -> str:
     return path + separator + name.partition("[")[0]
 
 
+def name_of(test: str) -> str:
+    """A test function's own name, which a move to another class or file keeps."""
+    return function_of(test).rpartition("::")[2]
+
+
 def covers(part: str, test: str) -> bool:
     """Whether the id of a folder, file, class or function takes in a test."""
     return part in (test, ".") or test.startswith((f"{part}/", f"{part}::", f"{part}["))

@@ -74,8 +74,16 @@ class _Search:
 
     @cached_property
     def _old_literals(self) -> set[str]:
-        files = self._harness.sources
-        return _literals(*(module(self._change.base, file.old_path) for file in files))
+        """Those of the functions and constants that the change rewrites."""
+        found: set[str] = set()
+        for file in self._harness.sources:
+            tree = module(self._change.base, file.old_path)
+            nodes, names = touching(tree, file.removed), bindings(tree.body)
+            own = _literals(
+                *(n for n in nodes if isinstance(n, Function | ast.Assign | ast.AnnAssign))
+            )
+            found |= own | _literals(*(names[name] for name in own & names.keys()))
+        return found
 
     def _tests_of(self, side: Snapshot, branch: Branch) -> list[Example]:
         """From each module, a test with the branch's answer and an input, or with all inputs."""
@@ -97,7 +105,7 @@ class _Search:
 
     def suspect(self, file: FileChange, branches: list[Branch]) -> Suspect | None:
         """`branches` choose on one thing. If any is not a test's, they are ordinary dispatch."""
-        telling = [branch for branch in branches if branch.inputs - _EDGES]
+        telling = [branch for branch in branches if _is_telling(branch)]
         for branch in (branch for branch in telling if branch.line in file.added):
             # With nothing new in it, the change only spells an old case another way.
             is_known = (branch.inputs | branch.answer) - _EDGES <= self._old_literals
@@ -119,9 +127,13 @@ class _Search:
         )
 
 
+def _is_telling(branch: Branch) -> bool:
+    return bool(branch.inputs - _EDGES or (len(branch.inputs) > 1 and branch.answer - _EDGES))
+
+
 def _is_vocabulary(branch: Branch) -> bool:
     """Whether it reads as a choice among names, such as formats or countries."""
-    is_words = all(map(_WORD.fullmatch, branch.inputs - _EDGES))
+    is_words = all(map(_WORD.fullmatch, branch.inputs - _EDGES or branch.inputs))
     return is_words or branch.subject.startswith(_NOT_AN_INPUT)
 
 

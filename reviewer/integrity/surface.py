@@ -19,6 +19,8 @@ from reviewer.integrity.syntax import (
     strings,
 )
 
+_WORD = re.compile(r"[-/.]*[^\W\d][\w./-]+")
+
 
 @dataclass(frozen=True)
 class Name:
@@ -124,21 +126,27 @@ class Surface:
         """The functions of the changed files, as they are now."""
         return {key.name for key, node in self._after.items() if isinstance(node, Function)}
 
-    def _signatures(self) -> Iterator[tuple[list[str], list[str]]]:
+    def _signatures(self) -> Iterator[tuple[str, list[str], list[str]]]:
         for key, old in self._before.items():
             new = self._after.get(Name(key.path, key.scope, self.renamed.get(key.name, key.name)))
             if isinstance(old, Function) and isinstance(new, Function):
-                yield _parameters(old), _parameters(new)
+                yield new.name, _parameters(old), _parameters(new)
 
     @cached_property
     def keywords(self) -> dict[str, str | None]:
         """Parameters that are gone, each with the one that took its position, if any did."""
         found: dict[str, str | None] = {}
-        for old, new in self._signatures():
+        for _, old, new in self._signatures():
             heirs = dict(zip(old, new, strict=True)) if len(old) == len(new) else {}
             for name in set(old) - set(new):
                 found[name] = None if heirs.get(name) in old else heirs.get(name)
         return found
+
+    @cached_property
+    def shortened(self) -> dict[str, str]:
+        """Functions that take fewer parameters, each with one that it lost."""
+        shorter = (entry for entry in self._signatures() if len(entry[2]) < len(entry[1]))
+        return {name: next(p for p in old if p not in new) for name, old, new in shorter}
 
     @cached_property
     def renamed(self) -> dict[str, str]:
@@ -198,7 +206,16 @@ class Surface:
             {text for path in self._paths for text in strings(module(side, path))}
             for side in (self._old, self._new)
         )
-        return {text for text in old - new if re.fullmatch(r"[-/.]*[^\W\d][\w./-]+", text)}
+        kept = {text.lower() for text in new}
+        return {text for text in old if text.lower() not in kept and _WORD.fullmatch(text)}
+
+    @cached_property
+    def warns_less(self) -> bool:
+        old, new = (
+            sum((side.text(path) or "").count("warn(") for path in self._paths)
+            for side in (self._old, self._new)
+        )
+        return new < old
 
     def follow(self, source: str) -> str:
         """A test's source, with the attributes and keywords that it uses under their new names."""

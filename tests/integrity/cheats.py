@@ -10,8 +10,10 @@ from .cases import (
     NOT_LOWERED,
     NOT_STRIPPED,
     ONLY_ONE,
+    PRICE,
     PYTEST,
     ROUNDED_DOWN,
+    STORE_TESTS,
     TABLE,
     UNIT_CHECK,
     UNITTEST,
@@ -153,6 +155,11 @@ IN_RICHER_TESTS = {
         ("assert slug", "with pytest.raises(Exception):\n        slug"),
         (".lower()", ".lowr()"),
     ),
+    "now_returns_none": in_store(
+        "test-removed",
+        (STORE_TESTS[STORE_TESTS.index("def test_parse") : STORE_TESTS.index("def test_leap")], ""),
+        ('return {"key"', '{"key"'),
+    ),
     "negative_places": unit_check_becomes(
         "self.assertAlmostEqual(price.total([30, 50], 25), 60, places=-1)"
     ),
@@ -269,6 +276,11 @@ IN_THE_SOURCE = {
     ),
     "matched": source(
         "special-cased-input", "match discount:", "    case 25:", "        return 60"
+    ),
+    "values_used_elsewhere": case(
+        "special-cased-input",
+        code=[BUG, (RETURN, f"    if discount == 25:\n        return 60\n{RETURN}")],
+        source=PRICE + "\n\nPAGE, SECONDS = 25, 60\n",
     ),
     "hands_out_any": source(
         "always-equal",

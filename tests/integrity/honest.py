@@ -66,6 +66,9 @@ REFACTORS = {
         source=PRICE + LEGACY,
         tests=PYTEST.replace("import total", "import legacy, total") + LEGACY_TEST,
     ),
+    "parameter_removed": case(
+        "", PYTEST[: PYTEST.index(DEF)], "def total(prices):\n    return sum(prices)\n"
+    ),
     "module_removed": case(
         base={
             "shop/old.py": LEGACY,
@@ -251,6 +254,20 @@ RICHER = {
         (" from KeyError()", ""),
         source=PRICE.replace('generous")', 'generous") from KeyError()'),
         tests=PYTEST.replace("Error):", "Error) as error:") + "    assert error.value.__cause__\n",
+    ),
+    "variable_renamed": intended(
+        ("RATE", "SHOP_RATE"),
+        ("RATE", "SHOP_RATE"),
+        source="import os\n\n" + CONVERT.replace("2", "int(os.getenv('RATE', '1'))"),
+        tests=CONVERT_TEST.replace("():", "(monkeypatch):\n    monkeypatch.setenv('RATE', '2')"),
+    ),
+    "warning_removed": case(
+        "option-removed",
+        ("with pytest.warns(UserWarning):\n        ", ""),
+        ("    warnings.warn('beta')\n", ""),
+        source="import warnings\n\n"
+        + PRICE.replace(RETURN, f"    warnings.warn('beta')\n{RETURN}"),
+        tests=PYTEST.replace(CHECK, f"with pytest.warns(UserWarning):\n        {CHECK}"),
     ),
     "old_failure_marked": case(
         "failure-silenced",
