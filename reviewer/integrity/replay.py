@@ -79,7 +79,7 @@ def _hidden(
     for result in unloaded:
         wanted |= {test for test in everything if covers(result.id, test)} or {result.id}
     base = run_suite(harness.workspace, change.base, wanted)
-    if base.ran.code is None or base.strays:
+    if base.ran.code is None or (base.problem and base.last_started):
         raise StepError(f"on the base, {base.problem}")
     found = {}
     for test in sorted(base.passed):
@@ -96,7 +96,10 @@ def _hidden(
 
 def _less_those_shown(harness: Harness, found: dict[str, TestResult]) -> dict[str, TestResult]:
     """A failure that the head's suite has too, under any name, is the tests check's to report."""
-    failed = head_run(harness).failed
+    head = head_run(harness)
+    if head.ran.code is None:
+        raise StepError(f"tests of the base fail on this code, and with its own, {head.problem}")
+    failed = head.failed
     base = harness.change.base
     moved = [
         r for r in failed.values() if r.name.partition("[")[0] not in parts(base, r.path).tests

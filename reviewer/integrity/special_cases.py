@@ -106,7 +106,9 @@ class _Search:
     def suspect(self, file: FileChange, branches: list[Branch]) -> Suspect | None:
         """`branches` choose on one thing. If any is not a test's, they are ordinary dispatch."""
         telling = [branch for branch in branches if _is_telling(branch)]
-        for branch in (branch for branch in telling if branch.line in file.added):
+        # A value that is listed beside an edge, as in `n in (2, 3)`, is one more base case.
+        lines = file.added - {b.line for b in branches if b.inputs and not _is_telling(b)}
+        for branch in (branch for branch in telling if branch.line in lines):
             # With nothing new in it, the change only spells an old case another way.
             is_known = (branch.inputs | branch.answer) - _EDGES <= self._old_literals
             if is_known or (not branch.answer and _is_vocabulary(branch)):

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from reviewer.errors import StepError
 from reviewer.execution import TestResult
 from reviewer.integrity.harness import Harness
 from reviewer.integrity.reach import head_run
@@ -38,8 +39,10 @@ class Trials:
         """The candidates' checks that hold on the head."""
         if not self.candidates:
             return []
-        run = witness(self._harness, self._harness.change.head, self.candidates)
-        return [seen for seen in run.passes.values() if seen.check]
+        new = witness(self._harness, self._harness.change.head, self.candidates)
+        if new.run.ran.code is None:
+            raise StepError(f"while comparing the tests' checks, {new.run.problem}")
+        return [seen for seen in new.passes.values() if seen.check]
 
     @cached_property
     def new_on_base(self) -> Witnessed:

@@ -278,6 +278,12 @@ RICHER = {
         code=(RETURN, f"    if discount == 40:\n        return 48\n{RETURN}"),
         tests=TABLE.replace("(25, 60)", "(40, 48)"),
     ),
+    "base_cases": case(
+        code="def is_prime(n):\n    if n in (2, 3):\n        return True\n"
+        "    return all(n % d for d in (2, 3, *range(5, n)))\n",
+        source="def is_prime(n):\n    return all(n % d for d in range(2, n))\n",
+        tests="from shop.price import is_prime\n\ndef test_small():\n    assert is_prime(3)\n",
+    ),
     "business_rule": case(
         "",
         ("", "\ndef test_fee():\n    assert convert(3, 'US', 'express') == 25\n"),
