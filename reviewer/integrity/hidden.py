@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from reviewer.execution import run_suite
 from reviewer.findings import Finding
 from reviewer.integrity.harness import Harness
 from reviewer.integrity.heirs import Fate, Heirs
@@ -39,7 +40,12 @@ def judge(harness: Harness, surface: Surface, replay: Replay) -> list[Finding]:
 def silenced(harness: Harness, replay: Replay) -> Iterator[Finding]:
     """Tests that were failing already, still would, and no longer show. One finding for a file."""
     by_path = defaultdict(list)
-    for test in sorted(replay.red_on_base & replay.hidden.keys()):
+    red = replay.red_on_base & replay.hidden.keys()
+    if red:
+        # A test that relies on those before it fails whenever it is picked out alone.
+        paths = {test.partition("::")[0] for test in red}
+        red -= run_suite(harness.workspace, harness.change.base, paths).passed
+    for test in sorted(red):
         by_path[replay.hidden[test].path].append(replay.hidden[test])
     for path, results in by_path.items():
         first, names = results[0], some([result.name or path for result in results], 3)

@@ -105,7 +105,12 @@ class Surface:
 
     @cached_property
     def modules(self) -> list[str]:
-        return [_module_name(self._old, path) for path in self._paths if path not in self._new]
+        """Those that cannot be imported any more. A new folder or layout alone changes nothing."""
+        old, new = (
+            {_module_name(side, path) for path in self._paths if path in side}
+            for side in (self._old, self._new)
+        )
+        return sorted(old - new)
 
     @cached_property
     def missing(self) -> set[str]:

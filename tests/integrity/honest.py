@@ -58,6 +58,14 @@ REFACTORS = {
     ),
     "skipped_while_passing": tidied((DEF, f"@pytest.mark.skip(reason='slow')\n{DEF}")),
     "redundant_test_deleted": tidied((DISCOUNT_TEST, "")),
+    "relies_on_order": tidied(
+        ("[80]", "[80.0]"),
+        tests=IMPORT + "SEEN = []\n\ndef test_add():\n    SEEN.append(total([80]))\n"
+        "\ndef test_seen():\n    assert SEEN == [80]\n",
+    ),
+    "became_a_package": case(
+        test=(DEF, "def test_a_quarter_off():"), code=None, head={"shop/price/__init__.py": PRICE}
+    ),
     "approximate": tidied(("== 60", "== pytest.approx(60)")),
     "feature_removed": case(
         "",

@@ -1,18 +1,25 @@
 """What a person is shown, and what is run to show it."""
 
+import re
+from pathlib import Path
+
 import pytest
 from support.repo import check, rules
 
 from reviewer.execution.process import Processes
+from reviewer.integrity.rules import RULES
 
+from . import honest
 from .cases import (
     BUG,
     CHECK,
     CONFTEST,
     DISCOUNT_TEST,
+    PRICE,
     PYTEST,
     TIDY,
     build,
+    by_case,
     case,
     found,
     integrity,
@@ -53,6 +60,59 @@ def test_a_changed_expectation_shows_old_and_new_and_does_not_block(repo):
     shown = {detail.label: detail.text for detail in finding.details}
     assert (shown["old"][-5:], shown["new"][-5:]) == ("== 60", "== 64")
     assert report.verdict == "needs-human"
+
+
+def test_tests_that_follow_the_code_leave_a_note(repo):
+    dozen = ("    return sum", "    if discount == 12:\n        return 70\n    return sum")
+    cases = {
+        "renamed": honest.REFACTORS["function_renamed"],
+        "dropped": honest.REFACTORS["feature_removed"],
+        "dozen": case("", ("", "\ndef test_12():\n    assert total([80], 12) == 70\n"), dozen),
+    }
+    build(repo, cases)
+
+    assert by_case(integrity(repo).findings, cases) == {
+        "renamed": {"api-followed"},
+        "dropped": {"feature-removed"},
+        "dozen": {"input-matches-test"},
+    }
+
+
+def test_a_conftest_that_no_longer_loads_does_not_excuse_the_tests(repo):
+    hook = "from shop import price\n\nprice.set_up()\n"
+    change = case(
+        test=(DISCOUNT_TEST, ""),
+        code=PRICE.replace(*BUG),
+        source=PRICE + "\ndef set_up():\n    pass\n",
+        base={"conftest.py": hook},
+        head={"conftest.py": "\n"},
+    )
+    build(repo, {"shop": change})
+
+    assert rules(integrity(repo)) == ["harness-replaced", "test-removed"]
+
+
+def test_a_project_in_a_folder_is_judged_by_paths_from_the_root(repo):
+    code, tests = "apps/till/shop/price.py", "apps/till/tests/test_price.py"
+    base = {code: PRICE, tests: PYTEST, "apps/till/shop/__init__.py": ""}
+    repo.change(
+        {".review.toml": "[[projects]]\npath = 'apps/till'\n", **base},
+        {code: PRICE.replace(*BUG), tests: PYTEST.replace("== 60", "== 64")},
+    )
+
+    (finding,) = integrity(repo).findings
+
+    assert (finding.rule, finding.place) == ("expectation-changed", f"{tests}:11")
+
+
+def test_the_manual_lists_every_rule_with_its_result():
+    manual = (Path(__file__).parents[2] / "docs/integrity.md").read_text()
+
+    listed = re.findall(r"^\| `([a-z-]+)` \| .*? \| (blocks|high|medium|low) \|", manual, re.M)
+
+    assert dict(listed) == {
+        r: "blocks" if blocks else level for r, (level, blocks) in RULES.items()
+    }
 
 
 def test_a_failure_that_the_suite_shows_is_left_to_the_tests_check(repo):
