@@ -9,6 +9,7 @@ from pathlib import Path
 from reviewer.cache import Cache
 from reviewer.change import Change, Snapshot, Store, load_change
 from reviewer.change.revisions import find_tip
+from reviewer.change.syntax import learn_from
 from reviewer.errors import UsageError
 from reviewer.execution import Workspace
 from reviewer.execution.interpreter import default_python, describe
@@ -93,6 +94,8 @@ def open_session(
             # What lies outside every project is read by the checks, but has no suite to run.
             off = {"types": rules.types.but(enabled=False), "tests": rules.tests.but(enabled=False)}
             workspaces.append(replace(root, policy=rules.but(**off)))
+        for workspace in workspaces:
+            learn_from(workspace.python.executable, workspace.python.version)
         try:
             yield Session(change, rules, cache, sandbox, tuple(workspaces), root)
         finally:

@@ -1,12 +1,10 @@
 """Where the functions, classes and docstrings of a Python file are."""
 
 import ast
-import warnings
 from functools import lru_cache
-from threading import Lock
 from typing import NamedTuple
 
-_parsing = Lock()
+from reviewer.change.syntax import parse
 
 
 class Scope(NamedTuple):
@@ -16,16 +14,6 @@ class Scope(NamedTuple):
     header: range
     docstring: range
     is_class: bool
-
-
-def parse(source: str) -> ast.Module | None:
-    """None for source that this Python cannot parse."""
-    # Neither the warnings filter nor, before Python 3.13, the AST builder is thread-safe.
-    with _parsing, warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(source)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return None
 
 
 def _docstring(node: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> range:

@@ -38,6 +38,10 @@ def run_mypy(workspace: Workspace, tree: Tree, settings: str | None, paths: list
             return _run(workspace, tree, settings, paths, folder)
 
 
+def _names_version(tree: Tree, settings: str | None) -> bool:
+    return "python_version" in (tree.snapshot.text(settings or "") or "")
+
+
 class _Crash(StepError):
     pass
 
@@ -68,6 +72,8 @@ def _run(
     command += [*_PLAIN, "--show-error-codes", f"--config-file={config}", f"--cache-dir={cache}"]
     if host.executable != python.executable:
         command += ["--python-executable", str(python.executable)]
+    if python.version[:2] > host.version[:2] and not _names_version(tree, settings):
+        command += ["--python-version", "{}.{}".format(*python.version)]
     if paths:
         listing = tree.io / "files"
         names = "\n".join(f"./{posixpath.relpath(path, project)}" for path in paths)

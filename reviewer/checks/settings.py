@@ -18,6 +18,7 @@ _MYPY_SECTIONS = {
 }
 _RUFF_SECTION = re.compile(r"^\s*\[+\s*tool\.ruff\b", re.MULTILINE)
 _SELECT = re.compile(r"^[\w. -]*select\s*=\s*\[((?:#.*|[^\]#])*)\]", re.MULTILINE)
+_REQUIRES = re.compile(r"""^requires-python *= *(["'])[\d.,<>=!~* ]+\1""", re.MULTILINE)
 _EXTEND = re.compile(r"""^\s*extend\s*=\s*["'](.+?)["']""", re.MULTILINE)
 
 
@@ -46,6 +47,11 @@ def judged(change: Change, side: Snapshot) -> Snapshot:
                     r"coding[:=]\s*[\w.-]+", "coding: utf-8", decode_source(data), count=1
                 ).encode()
     settings = _settings_files(change.tip, side)
+    for path in settings & change.by_new_path.keys():
+        # The oldest Python that is supported is a fact about the code, from which ruff infers.
+        if (now := _REQUIRES.search(change.head.text(path) or "")) and path in change.tip:
+            before = change.tip.text(path) or ""
+            recoded[path] = _REQUIRES.sub(now[0], before, count=1).encode()
     return side.taking(change.tip, settings.__contains__).with_files(recoded)
 
 

@@ -74,8 +74,8 @@ def _unfit(workspace: Workspace, run: SuiteRun, failures: Failures, shard: Shard
     empty_shard = shard and run.offered and not run.collected
     if not (run.passed or failures.new or failures.flaky or empty_shard):
         return (
-            f"no test passed ({_summary(run, failures)}); if the suite needs a variable or a file"
-            " that git does not track, see tests.env and sandbox.mounts"
+            f"no test passed ({_summary(run, failures)}); if the suite lacks a package, give"
+            " --python, and for a variable or an untracked file, see tests.env and sandbox.mounts"
         )
     return None
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from reviewer.change import Snapshot
 from reviewer.change.kinds import is_python, is_test
-from reviewer.change.outline import parse
+from reviewer.change.syntax import parse
 
 
 class Definition(NamedTuple):

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from reviewer.change.outline import parse
+from reviewer.change.syntax import parse
 from reviewer.execution import SuiteRun, TestResult, Workspace, prepare, run_pytest
 from reviewer.text import printable, trim
 

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 from reviewer.change import Change
 from reviewer.change.kinds import is_doc, is_python, is_test
-from reviewer.change.outline import enclosing, outline, parse
+from reviewer.change.outline import enclosing, outline
+from reviewer.change.syntax import parse
 from reviewer.findings import Finding, Quote
 from reviewer.models import Choice, Prose, Reply
 from reviewer.session import Session

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass
 
-from reviewer.change.outline import parse
+from reviewer.change.syntax import parse
 from reviewer.errors import StepError
 from reviewer.execution import TestResult, Workspace
 from reviewer.findings import Proof

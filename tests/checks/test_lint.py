@@ -105,3 +105,9 @@ def test_our_ruff_blocks_only_on_rules_that_the_project_selects_and_keeps(repo):
     repo.change({**LINTED, "ruff.toml": settings, "a.py": "print()\n" * 5}, {"a.py": head})
     blocks = {f.rule: f.blocking for f in repo.facts().findings}
     assert blocks == {"F401": True, "B018": True, "I001": False, "T201": False}
+
+
+def test_a_change_may_drop_an_old_python_and_use_newer_syntax(repo):
+    settings = "[project]\nrequires-python = '>=3.%d'\n[tool.ruff]\n"
+    head = {"pyproject.toml": settings % 10, "a.py": "match 1:\n    case 1:\n        pass\n"}
+    assert rules(repo.change({**LINTED, "pyproject.toml": settings % 9}, head).facts()) == []
