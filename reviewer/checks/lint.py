@@ -78,7 +78,9 @@ def _as_a_stand_in(
     def is_held(rule: str) -> bool:
         # "S" selects S101 and not SIM101. Only "PL" spans several prefixes.
         letters = rule.rstrip("0123456789")
-        names = {"ALL", *(rule[:end] for end in range(len(letters), len(rule) + 1))}
+        names = {rule[:end] for end in range(len(letters), len(rule) + 1)}
+        # A base with any problem at all shows that "ALL" meant fewer rules to the project.
+        names |= set() if base else {"ALL"}
         names |= {"PL"} if letters.startswith("PL") else set()
         return bool(names & selected) and backlog[rule] < _BACKLOG
 

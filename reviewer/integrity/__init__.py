@@ -17,6 +17,7 @@ from reviewer.integrity.reach import changed_statements, measure, uncovered, wat
 from reviewer.integrity.replay import replay
 from reviewer.integrity.special_cases import special_cases
 from reviewer.integrity.surface import Surface
+from reviewer.parallel import each
 from reviewer.text import count
 
 __all__ = ["check_integrity", "watch_lines"]
@@ -29,9 +30,9 @@ def check_integrity(workspace: Workspace) -> Outcome:
     if why_not := _why_no_tests_run(harness):
         parts = [_said(why_not, special_cases(harness, run=False)), _read(harness)]
     else:
-        # The head's suite has one core already. Steps that must wait for it come last.
+        # The head's suite has one core already. While one step waits for it, the next goes on.
         steps = [_read, _hidden_failures, _new_tests, _special_cases, _head_run, _coverage]
-        parts = [_attempt(step, harness) for step in steps]
+        parts = each(lambda step: _attempt(step, harness), steps, limit=2)
     whole = Outcome.join(parts)
     errors = [check.summary for check in whole.checks if check.status == "error"]
     failed = any(finding.needs_answer for finding in whole.findings)

@@ -14,6 +14,7 @@ from reviewer.integrity.runs import Seen, Witnessed, witness
 from reviewer.integrity.selection import covers, function_of, nearby_edits, parts
 from reviewer.integrity.surface import Surface
 from reviewer.integrity.trials import Trials
+from reviewer.parallel import start
 from reviewer.policy.schema import matches
 from reviewer.text import count
 
@@ -66,8 +67,11 @@ def _fates(harness: Harness, surface: Surface, replay: Replay) -> Iterator[Fate]
         return
     tests = {function_of(t) for t, result in hidden.items() if STOPPED not in result.raised}
     unskip = any(result.outcome != "failed" for result in hidden.values())
-    again = witness(harness, replay.snapshot, tests, surface, follow=True, unskip=unskip)
-    trials = Trials(harness, tests, again)
+    old = start(
+        lambda: witness(harness, replay.snapshot, tests, surface, follow=True, unskip=unskip)
+    )
+    trials = Trials(harness, tests, old)
+    again = trials.old
     heirs = Heirs(harness, surface, trials)
     for test, result in hidden.items():
         first = Seen(test=test, error=result.message, frames=result.frames)

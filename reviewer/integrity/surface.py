@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -54,6 +55,15 @@ def _names(snapshot: Snapshot, path: str) -> dict[Name, ast.AST]:
     return found
 
 
+def _hollow(node: ast.AST) -> ast.AST:
+    """Only a name that comes or goes is compared by its body, and bodies take much memory."""
+    if not isinstance(node, Function):
+        return node if isinstance(node, ast.Import | ast.ImportFrom) else ast.Pass()
+    signature = copy(node)
+    signature.body, signature.decorator_list, signature.returns = [], [], None
+    return signature
+
+
 def _parameters(function: Function) -> list[str]:
     return [
         a.arg for a in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
@@ -96,12 +106,22 @@ class Surface:
         self._paths = sorted(path for path in paths if path.endswith(".py"))
 
     @cached_property
-    def _before(self) -> dict[Name, ast.AST]:
-        return {k: v for path in self._paths for k, v in _names(self._old, path).items()}
+    def _sides(self) -> tuple[dict[Name, ast.AST], dict[Name, ast.AST]]:
+        before: dict[Name, ast.AST] = {}
+        after: dict[Name, ast.AST] = {}
+        for path in self._paths:
+            old, new = _names(self._old, path), _names(self._new, path)
+            before |= {key: _hollow(node) if key in new else node for key, node in old.items()}
+            after |= {key: _hollow(node) if key in old else node for key, node in new.items()}
+        return before, after
 
-    @cached_property
+    @property
+    def _before(self) -> dict[Name, ast.AST]:
+        return self._sides[0]
+
+    @property
     def _after(self) -> dict[Name, ast.AST]:
-        return {k: v for path in self._paths for k, v in _names(self._new, path).items()}
+        return self._sides[1]
 
     @cached_property
     def modules(self) -> list[str]:

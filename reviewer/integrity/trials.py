@@ -1,6 +1,7 @@
-"""Each side's checks on each side's code. A run is made only when a question needs it."""
+"""Each side's checks on each side's code."""
 
 import re
+from concurrent.futures import Future
 from functools import cached_property
 
 from reviewer.errors import StepError
@@ -10,6 +11,7 @@ from reviewer.integrity.reach import head_run
 from reviewer.integrity.runs import Seen, Witnessed, witness
 from reviewer.integrity.selection import covers, function_of, head_tests_edited, name_of
 from reviewer.integrity.surface import Surface
+from reviewer.parallel import start
 
 _SIGNATURE = re.compile(
     r"TypeError: .*(unexpected keyword|required (positional|keyword)|positional argument"
@@ -20,12 +22,17 @@ _SHAPE = re.compile(r"(Import|ModuleNotFound|Attribute|Name|Type|UnboundLocal)Er
 
 
 class Trials:
-    def __init__(self, harness: Harness, tests: set[str], old: Witnessed) -> None:
+    def __init__(self, harness: Harness, tests: set[str], old: Future[Witnessed]) -> None:
         """`old` is the base's `tests` on the head's code."""
-        self._harness, self._tests, self.old = harness, tests, old
+        self._harness, self._tests = harness, tests
+        self.candidates = self._candidates()
+        # Nearly every question needs these two as well.
+        self._new_on_head, self._new_on_base = start(self._run_on_head), start(self._run_on_base)
+        self._new_on_head.exception()  # waits, so that no run outlives the check
+        self._new_on_base.exception()
+        self.old = old.result()
 
-    @cached_property
-    def candidates(self) -> set[str]:
+    def _candidates(self) -> set[str]:
         """The head's passing tests that may have taken over from the base's."""
         edited, names = head_tests_edited(self._harness), set(map(name_of, self._tests))
         return {
@@ -34,9 +41,16 @@ class Trials:
             if name_of(test) in names or any(covers(part, test) for part in edited)
         }
 
-    @cached_property
+    @property
     def passes(self) -> list[Seen]:
         """The candidates' checks that hold on the head."""
+        return self._new_on_head.result()
+
+    @property
+    def new_on_base(self) -> Witnessed:
+        return self._new_on_base.result()
+
+    def _run_on_head(self) -> list[Seen]:
         if not self.candidates:
             return []
         new = witness(self._harness, self._harness.change.head, self.candidates)
@@ -44,8 +58,7 @@ class Trials:
             raise StepError(f"while comparing the tests' checks, {new.run.problem}")
         return [seen for seen in new.passes.values() if seen.check]
 
-    @cached_property
-    def new_on_base(self) -> Witnessed:
+    def _run_on_base(self) -> Witnessed:
         change = self._harness.change
         snapshot = self._harness.mixed(tests=change.head, code=change.base)
         surface = Surface(self._harness, change.head, change.base)
