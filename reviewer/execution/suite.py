@@ -118,7 +118,7 @@ def run_pytest(
         raise StepError(f"pytest is not installed for {python.executable}", fix)
     name = uuid.uuid4().hex
     events, job = tree.io / f"{name}.events", tree.io / f"{name}.json"
-    folders = [plugin.parent for plugin in plugins]
+    folders = [KIT, *(plugin.parent for plugin in plugins)]
     settings = {
         "events": str(events),
         "select": None if select is None else [_from_project(test, project) for test in select],
@@ -126,7 +126,7 @@ def run_pytest(
         "root": str(tree.root),
         "checkout": str(workspace.checkout),
         "names": own_names(tree.snapshot, tree.roots),
-        "allowed": [str(path) for path in (KIT, *folders, *python.prefixes)],
+        "allowed": [str(path) for path in (*folders, *python.prefixes)],
     }
     job.write_text(json.dumps(settings))
     command, variables = launcher(workspace, tree, python, "pytest", folders)

@@ -30,6 +30,11 @@ def test_broken_caller_in_an_untouched_file_with_our_mypy(repo, tmp_path, either
     assert check(report, "types").old == 1
 
 
+def test_mypy_does_not_see_our_pytest_plugins(repo):
+    optional = {"app.py": "import demur_events  # type: ignore[import-not-found]\n"}
+    assert check(repo.change(TYPED, optional).facts(), "types").status == "pass"
+
+
 def test_errors_do_not_block_without_settings_nor_do_twins_and_old_syntax_hide_them(repo):
     awkward = {
         "one/run.py": "import shop\n",

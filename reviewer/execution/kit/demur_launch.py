@@ -40,13 +40,13 @@ def redirect_editable_installs(checkout: str, root: str) -> None:
 def main() -> None:
     job = json.loads(os.environ["DEMUR_LAUNCH"])
     tool = sys.argv.pop(1)
-    kit = sys.path.pop(0)
+    del sys.path[0]
     if job["root"] != job["checkout"]:
         redirect_editable_installs(job["checkout"], job["root"])
     importlib.import_module(tool)
     sys.path[:0] = job["path"]
-    sys.path += [kit, *job["plugins"]]
-    os.environ["PYTHONPATH"] = os.pathsep.join([*job["path"], kit, *job["plugins"]])
+    sys.path += job["plugins"]
+    os.environ["PYTHONPATH"] = os.pathsep.join(job["path"] + job["plugins"])
     runpy.run_module(tool, run_name="__main__", alter_sys=True)
 
 
