@@ -188,6 +188,8 @@ class Report(Outcome):
     """The merge base."""
     head: Text | None = None
     """None for the index or the working tree."""
+    staged: bool = False
+    """The head is the index."""
     tree: Text | None = None
     """Git's id for the content that was reviewed."""
     files: int = 0

@@ -49,7 +49,8 @@ def review(
     with open_session(
         repo, base=base, head=head, staged=staged, policy=policy, python=python, use_cache=use_cache
     ) as session:
-        change, rules, report = session.change, session.policy, _blank_report(session, only)
+        change, rules = session.change, session.policy
+        report = _blank_report(session, only, staged)
         authors = [author_model] if author_model else author_models(change.commits)
         inquiry = None
         if not without_model:
@@ -111,7 +112,7 @@ def _refuse_conflicts(
         raise UsageError("--shard divides the tests alone", "--only tests --shard 1/3")
 
 
-def _blank_report(session: Session, only: Sequence[str]) -> Report:
+def _blank_report(session: Session, only: Sequence[str], staged: bool) -> Report:
     change = session.change
     notes = []
     if ".review.toml" in change.by_new_path:
@@ -119,6 +120,7 @@ def _blank_report(session: Session, only: Sequence[str]) -> Report:
     return Report(
         base=change.base_commit,
         head=change.head_commit,
+        staged=staged,
         tree=change.head_tree,
         files=len(change.files),
         policy=session.policy.preset,

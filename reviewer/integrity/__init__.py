@@ -35,10 +35,12 @@ def check_integrity(workspace: Workspace) -> Outcome:
         parts = each(lambda step: _attempt(step, harness), steps, limit=2)
     whole = Outcome.join(parts)
     errors = [check.summary for check in whole.checks if check.status == "error"]
-    failed = any(finding.needs_answer for finding in whole.findings)
-    status: Status = "error" if errors else "fail" if failed else "pass"
-    summary = "; ".join(errors or filter(None, (check.summary for check in whole.checks)))
-    return Outcome.of("integrity", status, summary, dict.fromkeys(whole.findings))
+    findings = dict.fromkeys(whole.findings)
+    serious = sum(finding.needs_answer for finding in findings)
+    status: Status = "error" if errors else "fail" if serious else "pass"
+    said = [count(serious, "high finding")] if serious else []
+    said += [check.summary for check in whole.checks if check.summary]
+    return Outcome.of("integrity", status, "; ".join(errors or said), findings)
 
 
 def _why_no_tests_run(harness: Harness) -> str | None:

@@ -115,12 +115,18 @@ def measure(harness: Harness) -> Reach:
     return Reach(run, reached, missed)
 
 
+def _ranges(lines: set[int]) -> list[str]:
+    starts = sorted(line for line in lines if line - 1 not in lines)
+    ends = sorted(line for line in lines if line + 1 not in lines)
+    return [f"{a}-{b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True)]
+
+
 def uncovered(harness: Harness, reach: Reach) -> Iterator[Finding]:
     missed = defaultdict(set)
     for probe in reach.missed:
         missed[probe.path].add(probe.statement.lineno)
     for path, lines in missed.items():
-        listed = some([str(line) for line in sorted(lines)], 20)
+        listed = some(_ranges(lines), 20)
         message = f"no test runs {count(len(lines), 'changed line')}: {listed}"
         found = finding("uncovered-lines", message, harness.change.head, path, min(lines))
         yield found.identified("uncovered-lines")

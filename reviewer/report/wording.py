@@ -11,7 +11,7 @@ def subject(report: Report) -> str:
     """What was reviewed."""
     if report.subject == "plan":
         return "Critique of a plan"
-    head = report.head[:10] if report.head else "uncommitted work"
+    head = report.head[:10] if report.head else "index" if report.staged else "working tree"
     return f"Review of {(report.base or '')[:10]}..{head}, {count(report.files, 'file')}"
 
 

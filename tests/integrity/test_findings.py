@@ -173,14 +173,16 @@ def test_a_test_in_which_the_new_code_kills_pytest_cannot_be_emptied(repo):
 
 def test_new_tests_that_pass_on_the_base_and_lines_that_none_runs_are_notes(repo, either_way):
     idle = "\n\ndef test_nothing_off():\n    assert total([7], 0) == 7\n"
-    branch = ("    return sum", "    if tip < 0:\n        raise ValueError('mean')\n    return sum")
+    guard = "    if tip < 0:\n        why = 'mean'\n        raise ValueError(why)\n"
+    branch = ("    return sum", f"{guard}    return sum")
     build(repo, {"shop": case("", ("", TIP_TEST + idle), [*TIP, branch])}, "src")
 
     report = integrity(repo)
 
     (useless,), (unrun,) = found(report, "passes-on-base"), found(report, "uncovered-lines")
     assert useless.message.endswith(": test_nothing_off_0")
-    assert (unrun.place, unrun.message) == ("src/shop/price.py:5", "no test runs 1 changed line: 5")
+    assert unrun.place == "src/shop/price.py:5"
+    assert unrun.message == "no test runs 2 changed lines: 5-6"
     assert report.verdict == "needs-human"
 
 

@@ -20,6 +20,12 @@ def test_a_report_without_findings_says_what_was_checked_and_who_decides():
     )
 
 
+@pytest.mark.parametrize(("flags", "name"), [([], "working tree"), (["--staged"], "index")])
+def test_the_heading_names_a_head_that_is_no_commit(repo, flags, name):
+    base = repo.commit({"notes.txt": "1"})
+    assert repo.run("--no-model", *flags).stdout.startswith(f"Review of {base[:10]}..{name}, ")
+
+
 @pytest.mark.parametrize("terminal", [False, True])
 def test_untrusted_text_stays_text(terminal):
     words = dict.fromkeys(["rule", "path", "message", "excerpt", "trigger"], HOSTILE)
