@@ -6,6 +6,7 @@ Only the detectors' patterns are used, so nothing is ever verified over the netw
 import os
 import re
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -39,6 +40,7 @@ _KEY_BODY = re.compile(
 )
 # pytest prints the two ends of a long value.
 _SHORTENED = re.compile(r"(?<![\w+/-])([\w+/-]+)\.\.\.([\w+/-]+)")
+_RANDOM = re.compile(r"(?=.*\d)[A-Za-z0-9+=]{16,}")
 _TOKEN_TAIL = re.compile(r"[\w-]*")
 _WINDOW = 600
 
@@ -106,7 +108,7 @@ class Masker:
         # A plain word that is assigned to `password` would otherwise vanish from all the code.
         values = {value for value in values if re.search(r"\d", value) or len(value) >= 24}
         values |= {os.environ.get(name, "") for name in names}
-        self._known = sorted((v for v in values if len(v) >= 8), key=lambda v: (-len(v), v))
+        self._known = _longest_first(value for value in values if len(value) >= 8)
 
     def __call__(self, text: str) -> str:
         text = _KEY_BODY.sub(lambda body: re.sub(r"[A-Za-z0-9+/=]{16,}", MASK, body[0]), text)
@@ -123,7 +125,13 @@ class Masker:
 
     def apply(self, model: M) -> M:
         """A copy with every text masked, however deep it lies."""
-        return model.model_validate(self._deep(model.model_dump()))
+        data = model.model_dump()
+        # What one text names as a token may stand bare in the next, as an argument.
+        lines = (line for text in _texts(data) for line in text.split("\n"))
+        named = (s.value for line in filter(_KEYWORD.search, lines) for s in find_secrets(line))
+        wider = copy(self)
+        wider._known = _longest_first({*self._known, *filter(_RANDOM.fullmatch, named)})
+        return model.model_validate(wider._deep(data))
 
     def _deep(self, value: object) -> object:
         if isinstance(value, dict):
@@ -131,6 +139,18 @@ class Masker:
         if isinstance(value, list | tuple):
             return [self._deep(item) for item in value]
         return self(value) if isinstance(value, str) else value
+
+
+def _longest_first(values: Iterable[str]) -> list[str]:
+    return sorted(values, key=lambda value: (-len(value), value))
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _mask_line(line: str, secrets: list[Secret]) -> str:

@@ -66,6 +66,15 @@ def test_masking_keeps_the_lines_and_drops_the_secret(template, secret):
     assert Masker()(template.format(secret)) == template.format(MASK)
 
 
+def test_a_value_that_is_masked_in_one_text_of_a_result_is_masked_in_all():
+    value = "57e5865fa3202380cb1f6190878e558f"
+    check = reviewer.CheckResult(
+        name="tests", status="fail", summary=f"user_for('{value}')", output=f"token = '{value}'"
+    )
+    masked = Masker().apply(check)
+    assert (masked.summary, masked.output) == (f"user_for('{MASK}')", f"token = '{MASK}'")
+
+
 def test_masking_leaves_code_alone():
     code = (
         "def check(password, token=None):\n    key = table[password]\n    secret = load_secret_v2()"
