@@ -40,10 +40,10 @@ def repo(tmp_path):
 
 @pytest.fixture
 def sandbox():
-    """For tests that need bubblewrap. CI must have it."""
+    """For tests that need bubblewrap. `.ci/run` must have it."""
     found = Sandbox.find()
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(found.why_not)
+        (pytest.fail if os.getenv("REQUIRE_TOOLS") else pytest.skip)(found.why_not)
 
 
 @pytest.fixture

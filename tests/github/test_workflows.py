@@ -16,7 +16,7 @@ OURS = sorted((ROOT / ".github/workflows").glob("*.yml"))
 def lint(name, *arguments, cwd=ROOT):
     program = shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent)
     if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        (pytest.fail if os.getenv("REQUIRE_TOOLS") else pytest.skip)(f"{name} is not installed")
     done = subprocess.run([program, *arguments], cwd=cwd, capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
 
