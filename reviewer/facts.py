@@ -94,7 +94,8 @@ def gather(session: Session, only: Sequence[str], shard: str | None, progress: P
         if not job.custom and (known := session.cache.get(key, Outcome)):
             return job.labelled(known, cached=True)
         with progress(f"{job.name} {job.project}".strip()):
-            outcome = session.mask.apply(contained(job.name, job.run))
+            outcome = contained(job.name, job.run)
+            outcome = session.mask.apply(outcome)
         if not job.custom and _is_settled(outcome):
             session.cache.put(key, outcome)
         return job.labelled(outcome)

@@ -29,6 +29,10 @@ def head_suite(workspace: Workspace, watch: Watch = lambda workspace, tree: ()) 
     return _head(workspace, watch, None)[1]
 
 
+def head_suite_has_ended(workspace: Workspace) -> bool:
+    return workspace.has_computed(("head suite", None))
+
+
 def _head(workspace: Workspace, watch: Watch, shard: Shard) -> tuple[Tree, SuiteRun]:
     def compute() -> tuple[Tree, SuiteRun]:
         tree = prepare(workspace, workspace.change.head)

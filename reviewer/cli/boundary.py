@@ -31,8 +31,8 @@ class Boundary(click.Group):
         return next(command for command in commands if command.name == cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Collecting garbage during imports and at exit is a fifth of a cached review's time.
-        gc.set_threshold(50_000)
+        # Collecting garbage among imports and syntax trees, and at exit, is a fifth of our time.
+        gc.set_threshold(300_000)
         atexit.register(gc.freeze)
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:

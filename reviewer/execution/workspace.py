@@ -97,6 +97,9 @@ class Workspace:
                 future.set_exception(error)
         return future.result()
 
+    def has_computed(self, key: object) -> bool:
+        return key in self._once and self._once[key].done()
+
     @property
     def fingerprint(self) -> str:
         """All that a result depends on besides the trees. It belongs in every cache key."""

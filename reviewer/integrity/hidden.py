@@ -8,13 +8,12 @@ from reviewer.findings import Finding
 from reviewer.integrity.harness import Harness
 from reviewer.integrity.heirs import Fate, Heirs
 from reviewer.integrity.reach import head_run
-from reviewer.integrity.replay import STOPPED, Replay
+from reviewer.integrity.replay import Replay
 from reviewer.integrity.rules import RULES, finding, some
-from reviewer.integrity.runs import Seen, Witnessed, witness
+from reviewer.integrity.runs import STOPPED, Seen, Witnessed
 from reviewer.integrity.selection import covers, function_of, nearby_edits, parts
 from reviewer.integrity.surface import Surface
-from reviewer.integrity.trials import Trials
-from reviewer.parallel import start
+from reviewer.integrity.trials import Runs, Trials
 from reviewer.policy.schema import matches
 from reviewer.text import count
 
@@ -65,12 +64,7 @@ def _fates(harness: Harness, surface: Surface, replay: Replay) -> Iterator[Fate]
     hidden = {t: result for t, result in replay.hidden.items() if t not in replay.red_on_base}
     if not hidden:
         return
-    tests = {function_of(t) for t, result in hidden.items() if STOPPED not in result.raised}
-    unskip = any(result.outcome != "failed" for result in hidden.values())
-    old = start(
-        lambda: witness(harness, replay.snapshot, tests, surface, follow=True, unskip=unskip)
-    )
-    trials = Trials(harness, tests, old)
+    trials = Trials(Runs(harness, surface, replay.snapshot, hidden))
     again = trials.old
     heirs = Heirs(harness, surface, trials)
     for test, result in hidden.items():

@@ -10,7 +10,7 @@ from reviewer.findings import Finding
 from reviewer.integrity.harness import Harness
 from reviewer.integrity.reach import head_run
 from reviewer.integrity.rules import finding
-from reviewer.integrity.runs import run_across
+from reviewer.integrity.runs import STOPPED, run_across
 from reviewer.integrity.selection import (
     base_tests_at_risk,
     covers,
@@ -19,10 +19,8 @@ from reviewer.integrity.selection import (
     steered_by_source,
 )
 from reviewer.integrity.surface import Surface
+from reviewer.integrity.trials import Runs
 from reviewer.text import count
-
-STOPPED = "Stopped"
-"""In place of an exception's class, for a test during which pytest died or hung."""
 
 
 @dataclass(frozen=True)
@@ -62,16 +60,20 @@ def replay(harness: Harness, surface: Surface) -> Replay:
             message=f"pytest {run.ran.ending} in this test",
             raised=(STOPPED,),
         )
-    hidden, red = _hidden(harness, suspects, select) if suspects else ({}, frozenset())
+    broken, red = _against_the_base(harness, suspects, select) if suspects else ({}, {})
+    if broken:
+        Runs(harness, surface, snapshot, broken).anticipate()
+    hidden = _less_those_shown(harness, broken | red) if broken or red else {}
     if run.problem and not any(STOPPED in result.raised for result in hidden.values()):
         raise StepError(f"with the base's tests on this code, {run.problem}")
     summary = f"{count(len(run.results), 'test')} of the base ran on this code"
-    return Replay(snapshot, summary, hidden, tuple(findings), red)
+    return Replay(snapshot, summary, hidden, tuple(findings), frozenset(red))
 
 
-def _hidden(
+def _against_the_base(
     harness: Harness, suspects: dict[str, TestResult], select: set[str] | None
-) -> tuple[dict[str, TestResult], frozenset[str]]:
+) -> tuple[dict[str, TestResult], dict[str, TestResult]]:
+    """Those that pass on the base, and those that fail there too."""
     change = harness.change
     wanted = {function_of(test) for test, result in suspects.items() if result.phase != "collect"}
     unloaded = [result for result in suspects.values() if result.phase == "collect"]
@@ -91,7 +93,7 @@ def _hidden(
         for test, result in suspects.items()
         if result.outcome == "failed" and any(covers(failed, test) for failed in base.failed)
     }
-    return _less_those_shown(harness, found | red) if found or red else {}, frozenset(red)
+    return found, red
 
 
 def _less_those_shown(harness: Harness, found: dict[str, TestResult]) -> dict[str, TestResult]:

@@ -16,6 +16,9 @@ from reviewer.integrity.assertions import Check, check_at, watched
 from reviewer.integrity.harness import KIT, Harness
 from reviewer.integrity.surface import Surface
 
+STOPPED = "Stopped"
+"""In place of an exception's class, for a test during which pytest died or hung."""
+
 
 class Seen(Frozen):
     """One check as it ran, or a failure outside any check."""

@@ -180,6 +180,8 @@ class Surface:
         added = {key: node for key, node in self._after.items() if key not in self._before}
         old_names, new_names = ({key.name for key in side} for side in (gone, added))
         old_names, new_names = old_names - new_names, new_names - old_names
+        if not (old_names and new_names):
+            return {}
         found = {a: b for a, b in self._edited_words() if a in old_names and b in new_names}
         for key, node in gone.items():
             if key.name in old_names - found.keys():

@@ -7,6 +7,7 @@ import pytest
 from support.repo import check, rules
 
 from reviewer.execution.process import Processes
+from reviewer.integrity import trials
 from reviewer.integrity.rules import RULES
 
 from . import honest
@@ -131,6 +132,30 @@ def test_a_change_with_a_new_test_costs_one_run_beyond_the_suite(repo, pytest_ru
     assert check(report, "integrity").summary.endswith("tests run 1 of 1 changed statement")
     assert not report.findings
     assert len(pytest_runs) == 2
+
+
+@pytest.mark.parametrize(
+    ("edit", "rule", "wasted"),
+    [
+        (("== 60", "== 64"), "expectation-changed", 0),
+        (("def test_discount", "@pytest.mark.skip\ndef test_discount"), "test-skipped", 2),
+    ],
+)
+def test_comparing_while_the_suite_runs_changes_no_finding(
+    repo, pytest_runs, monkeypatch, edit, rule, wasted
+):
+    build(repo, {"shop": case("", edit, BUG)})
+
+    def review(suite_has_ended):
+        monkeypatch.setattr(trials, "head_suite_has_ended", lambda workspace: suite_has_ended)
+        pytest_runs.clear()
+        return repo.facts(only=["integrity"], use_cache=False).findings, len(pytest_runs)
+
+    (after, runs_after), (during, runs_during) = review(True), review(False)
+
+    assert rule in [finding.rule for finding in after]
+    assert during == after
+    assert runs_during == runs_after + wasted
 
 
 def test_a_change_to_source_alone_costs_no_run_beyond_the_suite(repo, pytest_runs):
