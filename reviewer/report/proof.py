@@ -15,7 +15,6 @@ def render_proof(proof: Proof, form: str) -> str:
     blocks = []
     for side, status, output in sides:
         blocks += [f"{side}: {status.upper()}", indent(output, margin, lambda _: True)]
-    blocks.append(
-        indent(f"{proof.outcome}: {squeeze(proof.reason)}", "    " * (form == "markdown"))
-    )
+    reason = squeeze(proof.reason).removeprefix(f"a {proof.outcome}: ")
+    blocks.append(indent(f"{proof.outcome}: {reason}", "    " * (form == "markdown")))
     return "\n\n".join(filter(None, blocks)) + "\n"
