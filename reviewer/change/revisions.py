@@ -128,7 +128,8 @@ def _commit(store: Store, name: str, option: str) -> str:
     if commit := _lookup(store, name):
         return commit
     if name == "HEAD":
-        raise UsageError("this branch has no commits yet", "commit a base to compare with")
+        fix = "commit a base to compare with (past the pre-commit hook: SKIP=demur git commit)"
+        raise UsageError("this branch has no commits yet", fix)
     fetch = f"git fetch origin {name.removeprefix('origin/')}"
     if _is_shallow(store):
         raise UsageError(f"{name!r} is not in this shallow clone", f"{_DEEPEN}, or {fetch}")
