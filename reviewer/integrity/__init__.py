@@ -13,7 +13,7 @@ from reviewer.integrity.hidden import judge, silenced
 from reviewer.integrity.locked import locked_edits, locked_not_run
 from reviewer.integrity.mutants import mutate
 from reviewer.integrity.novelty import passing_on_base
-from reviewer.integrity.reach import changed_statements, measure, uncovered, watch_lines
+from reviewer.integrity.reach import changed_statements, head_run, measure, uncovered, watch_lines
 from reviewer.integrity.replay import replay
 from reviewer.integrity.special_cases import special_cases
 from reviewer.integrity.surface import Surface
@@ -90,7 +90,11 @@ def _special_cases(harness: Harness) -> Outcome:
 def _head_run(harness: Harness) -> Outcome:
     if not harness.sources and not harness.changed:
         return Outcome()
-    return _said("", [*cut_short(harness), *skipped_from_inside(harness), *locked_not_run(harness)])
+    findings = [*cut_short(harness), *skipped_from_inside(harness), *locked_not_run(harness)]
+    # The steps that read this run find nothing in a broken one, which must not pass or be cached.
+    if problem := head_run(harness).problem:
+        return Outcome.of("integrity", "error", f"with the change's own tests, {problem}", findings)
+    return _said("", findings)
 
 
 def _coverage(harness: Harness) -> Outcome:
@@ -99,7 +103,7 @@ def _coverage(harness: Harness) -> Outcome:
         return Outcome()
     reach = measure(harness)
     if reach.run.problem:
-        return _said("coverage was not measured, since the suite does not finish")
+        return Outcome()  # `_head_run` reports it
     measured = count(len(reach.reached) + len(reach.missed), "changed statement")
     findings = uncovered(harness, reach) if policy.coverage else ()
     covered = _said(f"tests run {len(reach.reached):,} of {measured}", findings)

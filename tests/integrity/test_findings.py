@@ -158,6 +158,17 @@ def test_comparing_while_the_suite_runs_changes_no_finding(
     assert runs_during == runs_after + wasted
 
 
+def test_a_suite_that_crashes_is_no_pass_and_is_not_cached(repo):
+    crash = ("    return sum", "    import os\n\n    os._exit(7)\n    return sum")
+    build(repo, {"shop": case(code=crash)})
+
+    for _ in range(2):
+        report = integrity(repo)
+        result = check(report, "integrity")
+        assert (report.verdict, result.status, result.cached) == ("incomplete", "error", False)
+        assert "pytest exited with code 7" in result.summary
+
+
 def test_a_change_to_source_alone_costs_no_run_beyond_the_suite(repo, pytest_runs):
     build(repo, {"shop": case(code=TIDY)})
 
