@@ -95,6 +95,7 @@ def gather(session: Session, only: Sequence[str], shard: str | None, progress: P
             return job.labelled(known, cached=True)
         with progress(f"{job.name} {job.project}".strip()):
             outcome = contained(job.name, job.run)
+            # The masker scans the diff on first use, which must not delay the check's start.
             outcome = session.mask.apply(outcome)
         if not job.custom and _is_settled(outcome):
             session.cache.put(key, outcome)

@@ -79,7 +79,6 @@ def review(
         last = record.Record(
             report=report,
             base=change.tip_commit,
-            staged=staged,
             policy=_anchored(policy),
             python=_anchored(python),
             models=tuple(map(str, inquiry.chosen if inquiry else ())),

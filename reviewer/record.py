@@ -12,7 +12,6 @@ from reviewer.text import digest
 class Record(Frozen):
     report: Report
     base: str
-    staged: bool
     policy: str | None
     python: str | None
     models: tuple[str, ...]

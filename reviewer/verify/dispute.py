@@ -35,7 +35,7 @@ def dispute(
         repo,
         base=last.base,
         head=last.report.head,
-        staged=last.staged,
+        staged=last.report.staged,
         policy=last.policy,
         python=last.python,
         use_cache=False,
