@@ -1,5 +1,7 @@
 """One Python project in the repository, with the means to run commands and tests on it."""
 
+from functools import partial
+
 from reviewer.change import Change
 from reviewer.execution import Executor, Host, Trees
 from reviewer.execution.interpreter import Interpreter
@@ -31,7 +33,7 @@ class Project:
         self.trees = Trees(host, change, self.path, python)
         self.executor = Executor(host, policy, self.path, python, self.trees)
         self.test_files = TestFiles(change, policy, self.path, python, self.files)
-        runner = choose_runner(change, policy.tests, self.path, python)
+        runner = partial(choose_runner, change, policy.tests, self.path, python)
         self.tests = TestMatrix(host, policy, self.trees, self.executor, runner, self.test_files)
 
     def with_change(self, change: Change) -> "Project":

@@ -16,7 +16,7 @@ from reviewer.discovery.files import pyproject, table
 from reviewer.discovery.layout import find_layout
 from reviewer.discovery.package_tool import package_tool
 from reviewer.execution import Host
-from reviewer.execution.interpreter import OWN_PYTHON, describe
+from reviewer.execution.interpreter import Interpreter, describe
 from reviewer.execution.process import Processes
 from reviewer.execution.sandbox import Sandbox
 from reviewer.execution.scratch import scratch_folder
@@ -85,7 +85,6 @@ def open_session(
 ) -> Iterator[Session]:
     """With `every_project`, the session also has the projects that the change does not affect."""
     with scratch_folder() as scratch, closing(Store(Path(repo), scratch)) as store:
-        own_python = start(lambda: describe(sys.executable, store.root))
         tip_commit = find_tip(store, base)
         tip = Snapshot.of(store, tip_commit)
         loaded = policy if isinstance(policy, Policy) else load_policy(tip.user_text, policy)
@@ -106,7 +105,7 @@ def open_session(
         sandbox = probe.result()
         cache, processes = Cache(enabled=use_cache), Processes()
         store.cache = cache
-        host = Host(own_python.result(), sandbox, cache, processes, scratch)
+        host = Host(store.root, sandbox, cache, processes, scratch)
         root, projects = _open_projects(host, change, loaded, python, every_project)
         notes = tuple(_policy_notes(change, policy))
         try:
@@ -122,7 +121,7 @@ def _open_projects(
 ) -> tuple[Project, tuple[Project, ...]]:
     """The repository as one project, and the projects to review."""
     layout = find_layout(change, policy)
-    described = {FoundPython(sys.executable, OWN_PYTHON): host.python}
+    described: dict[FoundPython, Interpreter] = {}
 
     def open_project(settings: ProjectSettings) -> Project:
         found = find_python(change, settings, python)

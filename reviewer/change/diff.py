@@ -63,10 +63,11 @@ class FileChange:
 def diff(store: Store, old: str, new: str, max_files: int, max_lines: int) -> list[FileChange]:
     """The change from one tree to another. Past either limit it is refused."""
     # Refuse before the slow search for renames. A rename accounts for at most two paths.
-    paths = store.names("diff-tree", "-r", "-z", "--name-only", old, new)
-    _check_limit(len(paths) // 2, max_files)
-    fields = iter(store.names("diff-tree", *_RENAMES, "-z", "--raw", old, new))
-    records = []
+    plain = store.names("diff-tree", *_RENAMES, "--no-renames", "-z", "--raw", old, new)
+    _check_limit(len(plain) // 4, max_files)
+    may_rename = {"A", "D"} <= {header[-1] for header in plain[::2]}
+    raw = store.names("diff-tree", *_RENAMES, "-z", "--raw", old, new) if may_rename else plain
+    fields, records = iter(raw), []
     for header in fields:
         old_mode, new_mode, old_blob, new_blob, status = header[1:].split()
         first = next(fields)

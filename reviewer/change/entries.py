@@ -10,6 +10,7 @@ from reviewer.change.store import Store
 from reviewer.errors import StepError
 
 FILE, LINK, SUBMODULE = "100644", "120000", "160000"
+NOT_FILES = (LINK, SUBMODULE)
 
 
 class Entry(NamedTuple):
@@ -18,7 +19,7 @@ class Entry(NamedTuple):
 
     @property
     def is_file(self) -> bool:
-        return self.mode not in (LINK, SUBMODULE)
+        return self.mode not in NOT_FILES
 
 
 def list_tree(store: Store, tree: str) -> dict[str, Entry]:

@@ -7,9 +7,10 @@ import re
 
 _TEST_MODULE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
 _TEST_SUPPORT = re.compile(r"(^|/)(tests?|__tests__)/|^testing/|(^|/)conftest\.py$")
-_PYTEST_SETTINGS = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)$"
-)
+_PYTEST_SETTINGS = {
+    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+    *("pyproject.toml", "tox.ini", "setup.cfg"),
+}
 _DOC = re.compile(
     r"\.(md|rst|adoc)$|(^|/)(docs?|changelog\.d)/|(^|/)(README|CHANGE|NEWS|HISTORY)[^/]*$"
 )
@@ -25,12 +26,12 @@ def is_python(path: str) -> bool:
 
 
 def is_test_module(path: str) -> bool:
-    return bool(_TEST_MODULE.search(path))
+    return "test" in path and bool(_TEST_MODULE.search(path))
 
 
 def is_test(path: str) -> bool:
     """A test, or a helper or data file that belongs to the tests."""
-    return is_test_module(path) or bool(_TEST_SUPPORT.search(path))
+    return "test" in path and bool(_TEST_MODULE.search(path) or _TEST_SUPPORT.search(path))
 
 
 def is_source(path: str) -> bool:
@@ -38,7 +39,7 @@ def is_source(path: str) -> bool:
 
 
 def is_pytest_settings(path: str) -> bool:
-    return bool(_PYTEST_SETTINGS.search(path))
+    return path.rpartition("/")[2] in _PYTEST_SETTINGS
 
 
 def is_doc(path: str) -> bool:

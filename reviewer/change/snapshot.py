@@ -3,6 +3,7 @@
 import os
 import posixpath
 import shutil
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -13,6 +14,7 @@ from pathlib import Path
 from reviewer.change.entries import (
     FILE,
     LINK,
+    NOT_FILES,
     SUBMODULE,
     Entry,
     parent_folders,
@@ -47,7 +49,8 @@ class Snapshot:
     @cached_property
     def id(self) -> str:
         """A hash of all that `check_out` writes."""
-        listing = "".join(f"{path}\0{what}\0" for path, what in sorted(self.versions.items()))
+        paths = sorted(self.versions)
+        listing = "\0".join([*paths, *map(self.versions.__getitem__, paths)])
         return sha256(os.fsencode(listing)).hexdigest()
 
     @property
@@ -82,7 +85,12 @@ class Snapshot:
     @cached_property
     def files(self) -> list[str]:
         """Regular files. Links are left out, so no path read here can lead out of the tree."""
-        return sorted(path for path, entry in self.entries.items() if entry.is_file)
+        return sorted([path for path, (mode, _) in self.entries.items() if mode not in NOT_FILES])
+
+    def files_in(self, prefix: str) -> list[str]:
+        """The regular files whose paths start with this."""
+        start = bisect_left(self.files, prefix)
+        return self.files[start : bisect_right(self.files, prefix, key=lambda p: p[: len(prefix)])]
 
     def __contains__(self, path: str) -> bool:
         return path in self.entries and self.entries[path].is_file
@@ -145,13 +153,15 @@ class Snapshot:
                 entries[path] = content
             else:
                 entries[path] = Entry(FILE, self._store.write(content))
-        _drop_displaced(entries, entries.keys() - self.entries.keys())
+        _drop_displaced(entries, {p for p in files if p in entries and p not in self.entries})
         return Snapshot(self._store, entries, self._origin)
 
     def with_paths_from(self, other: "Snapshot", wanted: Callable[[str], bool]) -> "Snapshot":
         """A copy in which the wanted paths are as `other` has them, present or absent."""
-        paths = filter(wanted, self.entries.keys() | other.entries.keys())
-        return self.with_files({path: other.entries.get(path) for path in paths})
+        ours, theirs = self.entries, other.entries
+        differing = [path for path, entry in theirs.items() if ours.get(path) != entry]
+        paths = filter(wanted, [*differing, *(ours.keys() - theirs.keys())])
+        return self.with_files({path: theirs.get(path) for path in paths})
 
     def only(self, paths: Iterable[str]) -> "Snapshot":
         """A copy with just these files, written out as they would be in the whole tree."""

@@ -147,6 +147,12 @@ class Store:
         own = [decode(attributes.read_bytes())] if attributes.is_file() else []
         return [*self.names("config", "-z", "--get-regexp", keys, ok=(0, 1)), *own]
 
+    @cached_property
+    def ignored(self) -> list[str]:
+        """The checkout's git-ignored paths. A folder ends with a slash, and is listed alone."""
+        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return self.names("ls-files", *flags)
+
     def is_saved(self, commit: str) -> bool:
         """Whether this is a working tree that a hook saved, and no commit of the repository."""
         return (self.saved_objects / commit[:2] / commit[2:]).is_file()

@@ -62,7 +62,8 @@ def _add_untracked(store: Store, index: Path) -> list[Unreviewed]:
         if path.endswith("/pyvenv.cfg") and _is_environment(store.root / path):
             skipped[path.removesuffix("pyvenv.cfg")] = "virtual environment"
     wanted = "".join(f"{path}\0" for path in paths if not path.startswith(tuple(skipped)))
-    store.run("update-index", "--add", "-z", "--stdin", stdin=os.fsencode(wanted), index=index)
+    if wanted:
+        store.run("update-index", "--add", "-z", "--stdin", stdin=os.fsencode(wanted), index=index)
     return [Unreviewed(path=path.rstrip("/"), reason=why) for path, why in skipped.items()]
 
 
@@ -73,8 +74,7 @@ def _is_environment(marker: Path) -> bool:
 def built_modules(store: Store, packages: set[str]) -> list[str]:
     """Ignored modules inside packages, such as a generated `_version.py` or a built extension."""
     found = []
-    ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
-    for path in store.names("ls-files", "-z", *ignored):
+    for path in store.ignored:
         folder, name = os.path.split(path.rstrip("/"))
         if folder not in packages or name == "__pycache__":
             continue

@@ -9,9 +9,9 @@ from reviewer.discovery.dependencies import (
     compare,
     dependency_files,
     dependency_folder,
-    is_dependency_file,
     read_files,
 )
+from reviewer.discovery.file_names import is_dependency_file
 from reviewer.discovery.requirements import CONDA, Declared
 from reviewer.errors import StepError
 from reviewer.findings import Detail, Finding, StepResult

@@ -1,7 +1,7 @@
 """Saying which changed code no check looked at."""
 
 from reviewer.change.kinds import is_doc, is_generated, is_lock, is_native
-from reviewer.discovery.dependencies import is_dependency_file
+from reviewer.discovery.file_names import is_dependency_file
 from reviewer.discovery.other_languages import is_covered, is_other_code
 from reviewer.findings import CheckResult, StepResult
 from reviewer.session import Session

@@ -1,5 +1,6 @@
 """`review`, with no subcommand."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -58,10 +59,12 @@ def main(
     if context.invoked_subcommand:
         _hand_down(context, context.invoked_subcommand)
         return
-    from reviewer.change.text import user_text
-    from reviewer.pipeline import review
+    from reviewer.util.stamps import stamping_early
 
-    with console.progress() as progress:
+    with nullcontext() if no_cache else stamping_early(), console.progress() as progress:
+        from reviewer.change.text import user_text
+        from reviewer.pipeline import review
+
         report = review(
             description=user_text(description.read_bytes(), description) if description else "",
             use_cache=not no_cache,

@@ -1,7 +1,6 @@
 """What a project declares and locks, and how that differs between two snapshots."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from functools import lru_cache
 from packaging.utils import canonicalize_name
 
 from reviewer.change import Snapshot
+from reviewer.discovery.file_names import PYTHON_LOCK, is_dependency_file
 from reviewer.discovery.files import (
     Table,
     folder_of,
@@ -19,11 +19,8 @@ from reviewer.discovery.files import (
     upwards,
     value,
 )
-from reviewer.discovery.requirements import MANIFESTS, Declared, Manifest, read_manifest
+from reviewer.discovery.requirements import Declared, Manifest, read_manifest
 from reviewer.discovery.workspaces import workspace_root
-
-_LOCK = re.compile(r"(uv|poetry|pdm|Pipfile)\.lock|pylock(\.[\w-]+)?\.toml")
-_LIST = re.compile(r"requirements/[^/]+\.(txt|in)|[^/]*(requirements|constraints)[^/]*\.(txt|in)")
 
 Pins = dict[str, tuple[str, ...]]
 
@@ -65,14 +62,6 @@ class DependencyChange:
         return " -> ".join(filter(None, [self.before, self.after]))
 
 
-def is_dependency_file(path: str) -> bool:
-    """Whether a file is a manifest, a lock or a requirements file of some folder."""
-    name = posixpath.basename(path)
-    with_parent = "/".join(path.split("/")[-2:])
-    listed = _LIST.fullmatch(name) or _LIST.fullmatch(with_parent)
-    return name in MANIFESTS or bool(listed or _LOCK.fullmatch(name))
-
-
 def dependency_folder(path: str) -> str:
     """The folder whose dependencies such a file gives."""
     folder = folder_of(path)
@@ -103,7 +92,7 @@ def read_files(snapshot: Snapshot, paths: Iterable[str]) -> Dependencies:
     queue = list(paths)
     for path in queue:
         name = posixpath.basename(path)
-        if _LOCK.fullmatch(name):
+        if PYTHON_LOCK.fullmatch(name):
             locks[path] = parse(name, snapshot.text(path) or "")
         elif path in snapshot and path not in manifests:
             manifests[path] = read_manifest(snapshot, path)

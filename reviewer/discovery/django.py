@@ -25,7 +25,7 @@ class Start(NamedTuple):
 
 def find_start(side: Snapshot, folder: str) -> Start | None:
     prefix = "" if folder == "." else f"{folder}/"
-    paths = sorted((p for p in side.files if p.startswith(prefix)), key=lambda p: p.count("/"))
+    paths = sorted(side.files_in(prefix), key=lambda p: p.count("/"))
     for path in paths:
         if _TEST_SCRIPT.fullmatch(path, len(prefix)) and "django" in (side.text(path) or ""):
             return Start(script=path)

@@ -4,11 +4,8 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from packaging.utils import canonicalize_name
-
 from reviewer.change import Change, Snapshot
 from reviewer.change.kinds import is_doc, is_python
-from reviewer.discovery.dependencies import read_dependencies
 from reviewer.discovery.files import folder_of, is_inside, pyproject, upwards, value
 from reviewer.discovery.projects import find_projects, has_own_environment, has_own_tests
 from reviewer.errors import UsageError
@@ -86,6 +83,11 @@ class Layout:
         return found
 
     def _declaring(self, side: Snapshot, folder: str) -> set[str]:
+        # Slow to import, and a repository with one project never comes here.
+        from packaging.utils import canonicalize_name
+
+        from reviewer.discovery.dependencies import read_dependencies
+
         settings = pyproject(side, folder)
         name = value(settings, "project", "name") or value(settings, "tool", "poetry", "name")
         wanted = canonicalize_name(str(name or ""))

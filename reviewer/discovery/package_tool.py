@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reviewer.change import Snapshot
+from reviewer.discovery.file_names import CONDA_FILES
 from reviewer.discovery.files import join, load, pyproject, table
-from reviewer.discovery.requirements import CONDA_FILES
 from reviewer.discovery.workspaces import workspace_root
 
 Name = Literal["uv", "poetry", "pdm", "hatch", "pipenv", "conda", "pip"]

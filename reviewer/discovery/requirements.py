@@ -14,13 +14,11 @@ from packaging.version import InvalidVersion, Version
 
 from reviewer.change import Snapshot
 from reviewer.change.python import last_name, module
+from reviewer.discovery.file_names import MANIFESTS
 from reviewer.discovery.files import Table, folder_of, items, join, parse, strings, table, value
 
 RUNTIME, BUILD, CONDA, OPTIONAL = "", "build", "conda", "optional"
 """Groups with a meaning of their own. Any other is an extra or a development group."""
-
-CONDA_FILES = ("environment.yml", "environment.yaml")
-MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile", *CONDA_FILES)
 
 _RUNTIME_LISTS = re.compile(r"(requirements|base|common|main)\.(txt|in)")
 _CONDITIONS = {"optional", "python", "platform", "markers", "sys_platform", "os_name"}

@@ -10,8 +10,8 @@ from pathlib import Path
 from platformdirs import user_cache_path, user_config_path, user_data_path
 
 from reviewer.change import Change
+from reviewer.discovery.file_names import CONDA_FILES
 from reviewer.discovery.files import Table, join, load, parse, pyproject, table, value
-from reviewer.discovery.requirements import CONDA_FILES
 from reviewer.util.text import decode
 
 

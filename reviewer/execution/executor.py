@@ -11,7 +11,7 @@ from pathlib import Path
 from reviewer.errors import StepError
 from reviewer.execution.git_copy import GitCopy
 from reviewer.execution.host import Host
-from reviewer.execution.interpreter import PLUGINS, Interpreter
+from reviewer.execution.interpreter import PLUGINS, Interpreter, own_packages
 from reviewer.execution.mounts import Mounts
 from reviewer.execution.process import ProcessResult, Watch
 from reviewer.execution.sandbox import is_system
@@ -43,8 +43,8 @@ class Executor:
         """All that a result depends on besides the trees. It belongs in every cache key."""
         built = [(path, (self.checkout / path).stat().st_mtime_ns) for path in self._trees.built]
         return digest(
-            self.python.fingerprint(self.checkout),
-            self._host.python.packages,
+            self._host.cache.enabled and self.python.fingerprint(self.checkout),
+            own_packages(),
             self._policy.model_dump(exclude={"reviewer", "github", "hook"}),
             [os.getenv(n) for n in (*_PASSED_ON, "PYTHONPATH", *self._policy.tests.env)],
             [self.checkout, self.folder, built, bool(self._host.sandbox)],
@@ -66,9 +66,8 @@ class Executor:
         """Whether every command can see this path of the user's, even with no grant."""
         if not self._host.sandbox and not path.is_relative_to(self.checkout):
             return True
-        return is_system(path) or any(
-            map(path.is_relative_to, (*self._shown, *self._policy_mounts.paths))
-        )
+        shown = tuple(os.path.join(p, "") for p in (*self._shown, *self._policy_mounts.paths))
+        return is_system(path) or f"{path}/".startswith(shown)
 
     def home(self, tree: Tree) -> Path:
         """The empty home folder that a command in the tree sees."""

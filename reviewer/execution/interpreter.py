@@ -2,9 +2,8 @@
 
 import os
 import shutil
-import stat
 import subprocess
-from contextlib import suppress
+import sys
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 
 from reviewer.errors import UsageError
 from reviewer.findings import Frozen
+from reviewer.util.stamps import stamp
 from reviewer.util.text import decode, digest, trim
 
 PLUGINS = Path(__file__).parent / "plugins"
@@ -19,11 +19,6 @@ PLUGINS = Path(__file__).parent / "plugins"
 
 OWN_PYTHON = "Demur's own Python"
 
-# Caches, and other environments. A site-packages folder that is on the path has its own entry.
-_NOT_IMPORTED = {
-    *("__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".git"),
-    *("site-packages", "dist-packages", ".venv", ".tox", ".nox", "node_modules"),
-}
 _FIX = "give --python the interpreter that the project's tests run with, such as .venv/bin/python"
 
 
@@ -73,19 +68,12 @@ class Interpreter(Frozen):
 
     def fingerprint(self, checkout: Path) -> str:
         """Changes with any file on the import path, except those that come from the tree."""
-        sources = [_stamp_files(folder) for folder in self._external_sources(checkout)]
+        sources = [stamp(folder) for folder in self._external_sources(checkout)]
         return digest(self.executable, self.version, self._library_stamps, sources)
 
     @cached_property
-    def packages(self) -> str:
-        """Changes when a package is installed, upgraded or removed. Quicker than `fingerprint`."""
-        names = [sorted(os.listdir(folder)) for folder in self.libraries if folder.is_dir()]
-        records = [name for folder in names for name in folder if name.endswith("-info")]
-        return digest(self.executable, self.version, records)
-
-    @cached_property
     def _library_stamps(self) -> list[str]:
-        return [_stamp_files(folder) for folder in self.libraries]
+        return [stamp(folder) for folder in self.libraries]
 
     def _external_sources(self, checkout: Path) -> list[Path]:
         sources = [f for f in (*self.path, *self.editable) if f not in self.libraries]
@@ -103,20 +91,11 @@ class Interpreter(Frozen):
         return [link.parent for link in chain if link.parent.name == "bin"]
 
 
-def _stamp_files(path: Path) -> str:
-    """A hash of the names, sizes and times of a file, or of all the files in a folder."""
-    stamps, pending, seen = [], [str(path)], set()
-    while pending:
-        current = pending.pop()
-        with suppress(OSError):
-            status = os.stat(current)
-            if not stat.S_ISDIR(status.st_mode):
-                stamps.append(f"{current} {status.st_size} {status.st_mtime_ns}")
-            elif (identity := (status.st_dev, status.st_ino)) not in seen:  # links can form a loop
-                seen.add(identity)
-                names = sorted(set(os.listdir(current)) - _NOT_IMPORTED)
-                pending += [f"{current}/{name}" for name in names]
-    return digest(stamps)
+def own_packages() -> str:
+    """Changes when a package is installed, upgraded or removed in Demur's own environment."""
+    folders = [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
+    records = sorted(name for f in folders for name in os.listdir(f) if name.endswith("-info"))
+    return digest(sys.executable, sys.version, records)
 
 
 def describe(python: str, checkout: Path) -> Interpreter:

@@ -11,8 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
-import psutil
-
 from reviewer.errors import StepError
 from reviewer.findings import Frozen
 from reviewer.util.text import decode
@@ -52,7 +50,7 @@ class Processes:
     def __init__(self) -> None:
         self._live: set[subprocess.Popen[bytes]] = set()
         self._lock = Lock()
-        self._stopped = False
+        self._stopped = self._has_run = False
         self._mark = uuid.uuid4().hex
 
     def run(
@@ -85,6 +83,7 @@ class Processes:
                 start_new_session=True,
             )
             self._live.add(process)
+            self._has_run = True
         with process:
             try:
                 output, seconds = _read(process, seconds, watch)
@@ -103,7 +102,11 @@ class Processes:
             self._stopped = True
             for process in self._live:
                 _kill(process)
-        for other in psutil.process_iter() if strays else ():
+        if not (strays and self._has_run):
+            return
+        import psutil  # slow to import
+
+        for other in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if other.environ().get(_MARK) == self._mark:
                     other.kill()

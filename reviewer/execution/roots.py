@@ -32,9 +32,7 @@ def import_roots(
         if folder not in python.libraries and folder.resolve().is_relative_to(checkout)
     ]
     source = posixpath.normpath(f"{project}/src")
-    if f"{source}/__init__.py" not in snapshot and any(
-        path.startswith(f"{source}/") for path in snapshot.files
-    ):
+    if f"{source}/__init__.py" not in snapshot and snapshot.files_in(f"{source}/"):
         roots.append(source)
     roots.append(project)
     for path in filter(is_source, changed):
@@ -48,10 +46,11 @@ def own_names(snapshot: Snapshot, roots: Iterable[str]) -> list[str]:
     """The top-level packages and modules that the tree provides."""
     prefixes = ["" if root == "." else f"{root}/" for root in roots]
     names = set()
-    for path in snapshot.files:
-        for prefix in prefixes:
+    for prefix in prefixes:
+        inside = snapshot.files_in(prefix)
+        for path in (p for p in inside if p.endswith("/__init__.py") or p.rfind("/") < len(prefix)):
             name = path.removeprefix(prefix).removesuffix(".py").removesuffix("/__init__")
-            if name.isidentifier() and path.startswith(prefix) and is_source(path):
+            if name.isidentifier() and is_source(path):
                 names.add(name)
     # Python gives these names to the running program and to packages. No import finds them by path.
     return sorted(names - {"__main__", "__init__"})

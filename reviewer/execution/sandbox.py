@@ -16,6 +16,7 @@ _ETC = (
     *("os-release", "passwd", "pki/ca-trust", "pki/tls/cert.pem", "pki/tls/certs", "protocols"),
     *("resolv.conf", "services", "ssl/cert.pem", "ssl/certs", "ssl/openssl.cnf", "timezone"),
 )
+_ALWAYS_SHOWN = (*(f"{f}/" for f in (*_SYSTEM, "/proc", "/dev")), *(f"/etc/{n}/" for n in _ETC))
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
 
 
@@ -76,8 +77,7 @@ class Sandbox:
 
 def is_system(path: Path) -> bool:
     """Whether every sandbox shows this path."""
-    folders = (*_SYSTEM, "/proc", "/dev", *(f"/etc/{name}" for name in _ETC))
-    return any(path.is_relative_to(folder) for folder in folders)
+    return f"{path}/".startswith(_ALWAYS_SHOWN)
 
 
 def _system() -> list[str]:

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
-
 _PREFIX = "demur-run-"
 
 
@@ -32,6 +30,8 @@ def _pid_namespace() -> int:
 
 def _remove_abandoned(parent: Path) -> None:
     for folder in parent.glob(f"{_PREFIX}{_pid_namespace()}-*-*"):
+        import psutil  # slow to import, and seldom needed
+
         with suppress(OSError, ValueError):
             owner = int(folder.name.split("-")[3])
             if folder.lstat().st_uid == os.getuid() and not psutil.pid_exists(owner):

@@ -48,7 +48,7 @@ class TreeCopy:
                 self._files[path] = record
                 self.size += status.st_blocks * 512
             else:
-                os.unlink(entry.path)
+                os.unlink(f"{self.folder}/{path}")
 
     def remove_additions(self) -> None:
         """Quicker than `remove_changes`, because it looks at names alone."""
@@ -75,17 +75,22 @@ class TreeCopy:
         pending = [""]
         while pending:
             prefix = pending.pop()
-            for entry in list(os.scandir(f"{self.folder}/{prefix}")):
-                path = prefix + entry.name
-                if entry.is_dir(follow_symlinks=False):
-                    if path in self._folders and _folder_state(entry.path) == usual:
+            # With a descriptor, each `stat` has one name to look up and not a whole path.
+            folder = os.open(f"{self.folder}/{prefix}", os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                for entry in list(os.scandir(folder)):
+                    path = prefix + entry.name
+                    if not entry.is_dir(follow_symlinks=False):
+                        if path in files:
+                            yield path, entry
+                        else:
+                            os.unlink(entry.name, dir_fd=folder)
+                    elif path in self._folders and _folder_state(f"{self.folder}/{path}") == usual:
                         pending.append(f"{path}/")
                     else:
-                        shutil.rmtree(entry.path)
-                elif path in files:
-                    yield path, entry
-                else:
-                    os.unlink(entry.path)
+                        shutil.rmtree(entry.name, dir_fd=folder)
+            finally:
+                os.close(folder)
 
 
 def _record(version: str, status: os.stat_result) -> str:

@@ -13,8 +13,6 @@ from functools import cached_property
 from pathlib import Path
 from threading import Lock
 
-import psutil
-
 from reviewer.change import Snapshot
 from reviewer.execution.scratch import scratch_folder
 from reviewer.execution.tree_copy import TreeCopy, notices_every_write
@@ -139,16 +137,17 @@ def _can_rename(source: Path, target: Path) -> bool:
 
 def _stays_in_use(folder: Path) -> bool:
     """Whether a process of the run lives on: a daemon, or a sandbox that is not yet gone."""
-    for _ in range(10):
-        if not any(_uses(process, str(folder)) for process in psutil.process_iter()):
+    import psutil  # slow to import
+
+    def uses_it(process: psutil.Process) -> bool:
+        with suppress(psutil.Error, OSError):
+            return f"{process.cwd()}/".startswith(f"{folder}/") or (
+                process.name() == "bwrap" and str(folder) in process.cmdline()
+            )
+        return False
+
+    for _ in range(50):
+        if not any(map(uses_it, psutil.process_iter())):
             return False
-        time.sleep(0.05)
+        time.sleep(0.01)
     return True
-
-
-def _uses(process: psutil.Process, folder: str) -> bool:
-    with suppress(psutil.Error, OSError):
-        return (process.cwd() + os.sep).startswith(folder + os.sep) or (
-            process.name() == "bwrap" and folder in process.cmdline()
-        )
-    return False

@@ -72,7 +72,7 @@ class _Files:
     def __init__(self, side: Snapshot, folder: str) -> None:
         self._side, self._folder = side, folder
         self._prefix = "" if folder == "." else f"{folder}/"
-        self._paths = [path for path in side.files if path.startswith(self._prefix)]
+        self._paths = side.files_in(self._prefix)
 
     @cached_property
     def test_modules(self) -> list[str]:

@@ -40,11 +40,11 @@ class TestMatrix:
         policy: Policy,
         trees: Trees,
         executor: Executor,
-        runner: Runner,
+        choose_runner: Callable[[], Runner],
         files: TestFiles,
     ) -> None:
         self._host, self._policy, self._trees, self._executor = host, policy, trees, executor
-        self.runner, self._files, self._change = runner, files, files.change
+        self._choose_runner, self._files, self._change = choose_runner, files, files.change
         self.withheld = Withholding(files.change, executor)
         self.whole_suite_is_wanted = False
         """Whether this review runs the head's whole suite in any case."""
@@ -59,6 +59,11 @@ class TestMatrix:
         self._profile_key = ["profile", executor.checkout, executor.folder]
         self.profile = host.cache.get(self._profile_key, Profile)
         self._timed: Set[TestId] = frozenset()
+
+    @cached_property
+    def runner(self) -> Runner:
+        """Choosing it can mean reading every test, which a cached review need not do."""
+        return self._choose_runner()
 
     @cached_property
     def changed_statements(self) -> list[Statement]:

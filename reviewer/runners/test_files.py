@@ -5,7 +5,7 @@ import posixpath
 import re
 import sys
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cached_property
 
 from reviewer.change import Change, FileChange, Snapshot
@@ -74,7 +74,7 @@ class TestFiles:
         """The path suffix of each pytest plugin or Django test runner that the base loads."""
         names = re.findall(r"(?:^| )-p ?([\w.]+)", self._options)
         for path in self.change.base.files:
-            if posixpath.basename(path) == "conftest.py":
+            if f"/{path}".endswith("/conftest.py"):
                 text = self.change.base.text(path) or ""
                 for listed in re.findall(r"pytest_plugins\b.*?=\s*([\[(][^\])]*|.*)", text):
                     names += re.findall(r"['\"]([\w.]+)['\"]", listed)
@@ -83,16 +83,24 @@ class TestFiles:
                 names += re.findall(r"^TEST_RUNNER = ['\"]([\w.]+)\.\w+", text, re.MULTILINE)
         return tuple(f"/{name.replace('.', '/')}.py" for name in names)
 
+    @cached_property
+    def _module_names(self) -> re.Pattern[str] | None:
+        patterns = [p for p in self._settings.get("python_files", ()) if p != "*.py"]
+        return re.compile("|".join(map(translate, patterns))) if patterns else None
+
     def is_module(self, path: str) -> bool:
         """Whether a runner looks for tests in this file."""
-        name = posixpath.basename(path)
-        patterns = [p for p in self._settings.get("python_files", ()) if p != "*.py"]
-        if is_test_module(path) or any(fnmatchcase(name, pattern) for pattern in patterns):
+        name = path.rpartition("/")[2]
+        if is_test_module(path) or (self._module_names and self._module_names.match(name)):
             return True
         # unittest's pattern also matches helpers such as `testing.py`, so the content decides.
-        return fnmatchcase(name, "test*.py") and any(
-            _TEST_METHOD.search(side.text(path) or "")
-            for side in (self.change.base, self.change.head)
+        return (
+            name.startswith("test")
+            and name.endswith(".py")
+            and any(
+                _TEST_METHOD.search(side.text(path) or "")
+                for side in (self.change.base, self.change.head)
+            )
         )
 
     def is_shipped_helper(self, path: str) -> bool:
@@ -147,9 +155,11 @@ class TestFiles:
 
     def _shadows(self, path: str) -> bool:
         """Whether a new module takes the place of a library."""
+        if path in self.change.base:
+            return False
         top = _TOP_LEVEL.fullmatch(posixpath.relpath(path, self._folder))
         python = self._python
-        if not top or path in self.change.base or top[1] in python.copied:
+        if not top or top[1] in python.copied:
             return False
         return top[1] in sys.stdlib_module_names or python.has(top[1])
 
@@ -157,6 +167,11 @@ class TestFiles:
     def changed(self) -> set[str]:
         """The test-side paths that differ between the sides."""
         return set(filter(self.is_test_side, {*self.change.by_old_path, *self.change.by_new_path}))
+
+    @cached_property
+    def base_python(self) -> list[str]:
+        """The base's test-side Python files."""
+        return [p for p in self.change.base.files if p.endswith(".py") and self.is_test_side(p)]
 
     @cached_property
     def sources(self) -> list[FileChange]:

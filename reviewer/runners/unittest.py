@@ -87,7 +87,7 @@ class Unittest:
 
     def _modules(self, side: Snapshot, pattern: str) -> list[str]:
         prefix = "" if self._folder == "." else f"{self._folder}/"
-        paths = (path for path in side.files if path.startswith(prefix))
+        paths = side.files_in(prefix)
         return [path for path in paths if fnmatchcase(path.rpartition("/")[2], pattern)]
 
     def _start_folder(self, side: Snapshot, path: str) -> str:

@@ -215,8 +215,7 @@ class Withholding:
 
     @cached_property
     def ignored(self) -> list[str]:
-        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        paths = (path.rstrip("/") for path in self._change.store.names("ls-files", *flags))
+        paths = (path.rstrip("/") for path in self._change.store.ignored)
         return [
             path
             for path in (*paths, *(nested.path for nested in self._change.skipped))

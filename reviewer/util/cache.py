@@ -9,14 +9,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import platformdirs
-from pydantic import BaseModel
 
 from reviewer.util.text import digest
 
-M = TypeVar("M", bound=BaseModel)
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+M = TypeVar("M", bound="BaseModel")
 
 DEFAULT_MEGABYTES = 1000
 _SECONDS_TO_FILL_HALF = 600
@@ -35,8 +37,13 @@ def cache_limit() -> int:
 @cache
 def _own_code() -> str:
     """Any edit or upgrade of Demur starts afresh. Installing the same code again does not."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return digest([(file.name, zlib.crc32(file.read_bytes())) for file in files])
+    checksums = []
+    for top, folders, names in os.walk(Path(__file__).parents[1]):
+        folders[:] = set(folders) - {"__pycache__"}
+        for name in (name for name in names if name.endswith(".py")):
+            with open(f"{top}/{name}", "rb", buffering=0) as file:
+                checksums.append((name, zlib.crc32(file.read())))
+    return digest(sorted(checksums))
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -69,7 +76,7 @@ class Cache:
                     return kind.model_validate_json(body)
         return None
 
-    def put(self, key: object, value: BaseModel) -> None:
+    def put(self, key: object, value: "BaseModel") -> None:
         if self.enabled:
             self._grew = True
             with suppress(OSError, ValueError):

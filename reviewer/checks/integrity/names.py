@@ -142,11 +142,10 @@ class NameDiff:
         if not missing:
             return {}
         files = self._project.test_files
+        candidates = {*files.base_python, *files.changed}
         moves = self.moves if follow_moves else {}
         settings: dict[str, object] = {
-            "test_files": [
-                p for p in self._old.files if p.endswith(".py") and files.is_test_side(p)
-            ],
+            "test_files": [p for p in sorted(candidates) if p.endswith(".py") and p in self._old],
             "missing": sorted(missing | moves.keys()),
             "modules": sorted(self.lost_modules),
             "moves": moves,

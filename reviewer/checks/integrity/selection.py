@@ -178,9 +178,8 @@ def base_tests_at_risk(project: Project) -> set[str] | None:
 
 def _test_files(project: Project) -> Iterator[tuple[str, str]]:
     base = project.change.base
-    for path in filter(project.holds, base.files):
-        if path.endswith(".py") and project.test_files.is_test_side(path):
-            yield path, base.text(path) or ""
+    for path in filter(project.holds, project.test_files.base_python):
+        yield path, base.text(path) or ""
 
 
 def skipped_by_source(project: Project) -> set[str]:
