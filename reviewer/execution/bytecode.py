@@ -13,7 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from reviewer.change import Change
 from reviewer.errors import StepError
 from reviewer.execution.executor import Executor
 from reviewer.execution.host import Host
@@ -21,13 +20,13 @@ from reviewer.execution.interpreter import PLUGINS
 from reviewer.execution.trees import Tree, Trees
 from reviewer.util.cache import write_whole
 
-FEWEST_FILES = 10
-"""Compiling fewer is not worth a process."""
+FEWEST_FILES, _FEWEST_BYTES = 10, 30_000
+"""Compiling less than both of these is not worth a process."""
 
 
 class Bytecode:
-    def __init__(self, host: Host, change: Change, trees: Trees, executor: Executor) -> None:
-        self._host, self._change, self._trees, self._executor = host, change, trees, executor
+    def __init__(self, host: Host, trees: Trees, executor: Executor) -> None:
+        self._host, self._trees, self._executor = host, trees, executor
 
     def restore(self, tree: Tree) -> None:
         for path, data in self._kept(tree).items():
@@ -39,12 +38,13 @@ class Bytecode:
                         stream.write(data)
 
     def update(self, used: Tree) -> None:
-        """Compile the files that a run imported, apart from those that the change edits."""
+        """Compile the files that a run has imported so far."""
         if not (archive := self._archive(used)):
             return
-        kept, edited = self._kept(used), self._change.by_new_path
-        missing = [p for p in _compiled_in(used) if p not in kept and _source(p) not in edited]
-        if len(missing) >= FEWEST_FILES:
+        kept = self._kept(used)
+        missing = [path for path in _compiled_in(used) if path not in kept]
+        sizes = (used.snapshot.size(_source(path)) for path in missing)
+        if len(missing) >= FEWEST_FILES or sum(sizes) >= _FEWEST_BYTES:
             with suppress(OSError, StepError, UnicodeError):
                 kept |= self._compile(used, missing)
                 with ZipFile(content := io.BytesIO(), "w") as files:
@@ -81,7 +81,7 @@ class Bytecode:
             (tree.io / "job").write_text(json.dumps(job))
             script = PLUGINS / "demur_compile.py"
             command: list[str | Path] = [python.executable, "-I", "-S", script, tree.io / "job"]
-            done = self._executor.run(tree, command, cwd=".")
+            done = self._executor.run(tree, command, cwd=".", low_priority=True)
             if done.code != 0:
                 raise StepError(f"the compiler {done.ending}")
             return {path: tree.read(tree.folder / path) or b"" for path in paths}
@@ -97,7 +97,7 @@ def _source(compiled: str) -> str:
 
 def _compiled_in(tree: Tree) -> list[str]:
     found = []
-    for folder in {path.rpartition("/")[0] for path in tree.snapshot.files if path.endswith(".py")}:
+    for folder in ("", *tree.snapshot.folders):
         cache = posixpath.join(folder, "__pycache__")
         with suppress(OSError):
             found += [f"{cache}/{name}" for name in os.listdir(tree.folder / cache)]

@@ -92,6 +92,7 @@ class Executor:
         stdout: Path | None = None,
         grants: bool = True,
         watch: Watch | None = None,
+        low_priority: bool = False,
     ) -> ProcessResult:
         """Run a command in a tree, with no variable of ours but those that `pass_env` names."""
         if not self._host.sandbox and self._policy.sandbox.mode == "required":
@@ -122,6 +123,7 @@ class Executor:
             memory_mb=memory_mb,
             stdout=stdout,
             watch=watch,
+            low_priority=low_priority,
         )
 
     def launcher(

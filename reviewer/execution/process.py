@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import shutil
 import signal
 import subprocess
 import time
@@ -19,6 +20,7 @@ Watch = Callable[[], float | None]
 """Called often while a process runs. To end it, return the limit in seconds that it has passed."""
 
 _KEPT_BYTES = 256 * 2**10
+_NICE, _NICENESS = shutil.which("nice", path=os.defpath), 7
 _MARK = "DEMUR_PROCESS"
 # The shell's stdin is a pipe from us. It closes however we die, even by `kill -9`, and the
 # watcher then ends the whole process group.
@@ -64,8 +66,13 @@ class Processes:
         memory_mb: int | None = None,
         stdout: Path | None = None,
         watch: Watch | None = None,
+        low_priority: bool = False,
     ) -> ProcessResult:
         limits = ["ulimit -c 0"]
+        if low_priority:
+            # Linux can schedule each session as a group, and `nice` counts only inside it.
+            limits.append(f"{{ echo {_NICENESS} >/proc/self/autogroup; }} 2>/dev/null")
+            command = [_NICE, "-n", str(_NICENESS), *command] if _NICE else command
         limits += [f"ulimit -f {file_mb * 2048} 2>/dev/null"] if file_mb else []
         limits += [f"ulimit -d {memory_mb * 1024}"] if memory_mb else []
         limits += ['exec >"$0"'] if stdout else []

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ class EventLog:
         self.results: dict[TestId, TestResult] = {}
         self.collected: dict[TestId, None] = {}
         self.last_started: TestId | None = None
+        self.on_collected: Callable[[], object] = lambda: None
         self._offered, self._finished = 0, False
         self._misplaced: list[str] = []
         self._accesses: dict[tuple[str, str, str, str], tuple[str, int]] = {}
@@ -76,6 +78,8 @@ class EventLog:
                     self.results[test] = self._result({**event, "id": test})
                 self._step()
             case {"kind": "collected"}:
+                if not self.collected and event["tests"]:
+                    self.on_collected()
                 self.collected |= dict.fromkeys(map(self._id, event["tests"]))
             case {"kind": "offered"}:
                 self._offered = int(event["count"])

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Set
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Event
 
 from reviewer.change import Snapshot
@@ -53,8 +53,8 @@ class TestMatrix:
         self.on_start: Callable[[], object] = lambda: None
         """Called as each run's process starts."""
         self._suite_has_begun = Event()
-        self._network_was_missed = False
-        self._bytecode = Bytecode(host, files.change, trees, executor)
+        self._suite_has_ended = self._network_was_missed = False
+        self._bytecode = Bytecode(host, trees, executor)
         self._runs: Once[TestRun] = Once()
         self._profile_key = ["profile", executor.checkout, executor.folder]
         self.profile = host.cache.get(self._profile_key, Profile)
@@ -74,10 +74,22 @@ class TestMatrix:
         """The head's tests on the head's code: the one whole run that every check shares."""
         options = RunOptions(shard=shard, observers=self._line_observer, attempt=attempt)
         run = self._result(self._change.head, None, options)
+        self._suite_has_ended = True
         if not shard and not run.problem and self._timed != run.results.keys():
             self.profile, self._timed = Profile.of(run), run.results.keys()
             self._host.cache.put(self._profile_key, self.profile)
         return run
+
+    @property
+    def can_overtake_suite(self) -> bool:
+        """Whether the whole suite is yet to end, and a small run need not wait for it."""
+        may_overlap = self.profile and self._can_run_offline and not self._network_was_missed
+        return bool(self.whole_suite_is_wanted and may_overlap and not self._suite_has_ended)
+
+    def prefetch(self, runs: Callable[[], object]) -> None:
+        """Start runs that will probably be asked for next, if they can overlap with any other."""
+        if self._shares_nothing:
+            start(runs)
 
     def base_suite(self, options: RunOptions = _PLAIN) -> TestRun:
         """The base's tests on the base's code. Tests that hang there are left out."""
@@ -199,10 +211,12 @@ class TestMatrix:
         try:
             self._bytecode.restore(tree)
             self._build(tree, self._gets_grants(options))
-            with closing(EventLog(self._executor, tree)) as log:
+            with closing(EventLog(self._executor, tree)) as log, ExitStack() as later:
+                if snapshot is self._change.head and select is None:
+                    compile_imports = later.callback(partial(self._bytecode.update, tree))
+                    # Most imports are done by then, and can be compiled while the tests run.
+                    log.on_collected = lambda: later.callback(start(compile_imports).result)
                 run = self._start(tree, log, select, options, network, may_stall)
-            if snapshot is self._change.head and select is None:
-                self._bytecode.update(tree)
             return run.replace(granted=self._gets_grants(options))
         finally:
             self._trees.discard(tree)

@@ -87,7 +87,8 @@ class BaseTests:
             return {}
         change, files = self.project.change, self.project.test_files
         paths = {change.new_path(test.path) or test.path for test in failures}
-        head = run_head(self.project, paths | set(filter(files.is_module, files.changed)))
+        paths |= set(filter(files.is_module, files.changed))
+        head = run_head(self.project, paths, early=True)
         failing = functions(failures)
         renamed = [
             result

@@ -59,6 +59,8 @@ class CauseSearch:
 
     def retry(self, tests: Set[TestId]) -> Outcomes:
         """Run old tests on the head's code again, and note the edited functions that they call."""
+        if new_tests := edited_head_tests(self._project):
+            self._project.tests.prefetch(lambda: self._new_tests(self.base, new_tests))
         edited = sorted({(edit.file.path, edit.function) for edit in self._edits if edit.function})
         places: dict[str, dict[str, int]] = defaultdict(dict)
         for number, (path, name) in enumerate(edited):
@@ -118,6 +120,7 @@ class CauseSearch:
 
     def _find(self, test: TestId, select: Set[TestId]) -> list[SourceEdit]:
         """A smallest set of edits whose reversal makes the test pass, found by halving."""
+        prefetch = self._project.tests.prefetch
 
         def passes(edits: list[SourceEdit]) -> bool:
             if len(self._searched) >= MOST_SEARCH_RUNS:
@@ -133,6 +136,8 @@ class CauseSearch:
             if len(edits) <= 1:
                 return edits
             first, second = edits[: len(edits) // 2], edits[len(edits) // 2 :]
+            if len(self._searched) < MOST_SEARCH_RUNS - 1:
+                prefetch(lambda: self.old_tests(self._reverted(kept + second), select))
             for half in (first, second):
                 if passes(kept + half):
                     return smallest(kept, half)
@@ -165,7 +170,7 @@ class CauseSearch:
             is_partial = on_base.problem or not all(path in self._head for path in paths)
             self._noticed[whole] = set()
             if paths or is_partial:
-                on_head = run_head(self._project, select if is_partial else paths)
+                on_head = run_head(self._project, select if is_partial else paths, early=True)
                 self._noticed[whole] = {
                     test
                     for test in filter(on_head.passes, on_head.results)

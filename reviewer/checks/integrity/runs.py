@@ -90,12 +90,21 @@ def _could_not_start(project: Project, run: TestRun) -> TestResult:
     )
 
 
-def run_head(project: Project, select: Iterable[str] | None) -> Outcomes:
-    """The head's own tests: the whole suite if this review runs it anyway, else only these."""
-    if select is None or project.tests.whole_suite_is_wanted:
-        run = project.tests.suite()
+def run_head(project: Project, select: Iterable[str] | None, *, early: bool = False) -> Outcomes:
+    """The head's own tests: the whole suite if this review runs it anyway, else only these.
+
+    With `early`, it is enough that these all pass on their own while the suite is still running.
+    That one fails is left to the suite, since a test may fail only when it is picked out.
+    """
+    tests = project.tests
+    if early and select is not None and tests.can_overtake_suite:
+        run = tests.run(project.change.head, select=select)
+        if run.passed and not run.failed and not run.problem:
+            return Outcomes(run.results)
+    if select is None or tests.whole_suite_is_wanted:
+        run = tests.suite()
     else:
-        run = project.tests.run(project.change.head, select=select)
+        run = tests.run(project.change.head, select=select)
     return Outcomes(run.results, run.problem).required("the change's own tests")
 
 

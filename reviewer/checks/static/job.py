@@ -96,6 +96,7 @@ class Job:
             readable=[*self.program.mounts(self.project.trees.checkout), *readable],
             writable=writable,
             stdout=report,
+            low_priority=True,  # the suite usually ends last
         )
         return ran, decode(tree.read(report) or b"")
 

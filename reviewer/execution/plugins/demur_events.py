@@ -11,6 +11,7 @@ in `JOB["observers"][__name__]`.
 from __future__ import annotations
 
 import builtins
+import functools
 import importlib
 import json
 import os
@@ -93,12 +94,13 @@ def _misplaced_modules() -> list[str]:
     """The project's modules that were loaded from anywhere but the tree."""
     library = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
     root, checkout, names = JOB["root"] + os.sep, JOB["checkout"] + os.sep, set(JOB["names"])
-    found = []
+    found, real = [], functools.lru_cache(maxsize=None)(os.path.realpath)
     for name, module in list(sys.modules.items()):
         file = module.__dict__.get("__file__") if type(module) is type(builtins) else None
         if not isinstance(file, str) or not os.path.isabs(file):
             continue
-        file = os.path.realpath(file)
+        folder, name_in_folder = os.path.split(file)
+        file = real(file) if os.path.islink(file) else os.path.join(real(folder), name_in_folder)
         installed = "site-packages" in file or "dist-packages" in file
         if (file.startswith(root) and not installed) or (
             file.startswith(library) and not installed
