@@ -120,6 +120,7 @@ def _run(project: Project, side: Snapshot, arguments: list[str]) -> _Output:
                 env={"PYTHONPATH": ":".join(executor.import_path(tree))},
                 pass_env=project.policy.tests.env,
                 seconds=project.policy.limits.proof_seconds,
+                low_priority=True,
             )
         finally:
             project.trees.discard(tree)

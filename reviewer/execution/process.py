@@ -20,7 +20,7 @@ Watch = Callable[[], float | None]
 """Called often while a process runs. To end it, return the limit in seconds that it has passed."""
 
 _KEPT_BYTES = 256 * 2**10
-_NICE, _NICENESS = shutil.which("nice", path=os.defpath), 7
+_NICE, _NICENESS = shutil.which("nice", path=os.defpath), 10
 _MARK = "DEMUR_PROCESS"
 # The shell's stdin is a pipe from us. It closes however we die, even by `kill -9`, and the
 # watcher then ends the whole process group.

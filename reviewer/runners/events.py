@@ -20,9 +20,9 @@ _LARGEST_LOG = 256 * 2**20
 class EventLog:
     def __init__(self, executor: Executor, tree: Tree) -> None:
         self._executor, self._tree = executor, tree
-        self.path = tree.io / "events"
-        # Opened before the run, so that the tests cannot put a link in its place.
-        self._file = self.path.open("a+b")
+        self.path, self.choice_path = tree.io / "events", tree.io / "choice"
+        # Opened before the run, so that the tests cannot put links in their place.
+        self._file, self._choice = self.path.open("a+b"), self.choice_path.open("w")
         self._unread = b""
         self.results: dict[TestId, TestResult] = {}
         self.collected: dict[TestId, None] = {}
@@ -33,7 +33,7 @@ class EventLog:
         self._accesses: dict[tuple[str, str, str, str], tuple[str, int]] = {}
         self._others: list[dict[str, Any]] = []
         self._began = self._last_step = time.monotonic()
-        self._longest_wait = 0.0
+        self._longest_wait = self._start_up = 0.0
 
     @property
     def waiting(self) -> float:
@@ -48,8 +48,16 @@ class EventLog:
             with suppress(ValueError, KeyError, TypeError, AttributeError):
                 self._add(json.loads(line))
 
+    def choose(self, test: TestId) -> None:
+        """Name the test for a run that waits for one."""
+        if not self._choice.closed:
+            with self._choice:
+                print(json.dumps(test.relative_to(self._executor.folder)), file=self._choice)
+            self._step()
+
     def close(self) -> None:
         self._file.close()
+        self._choice.close()
 
     def finish(self, runner: Runner, process: ProcessResult) -> TestRun:
         self.read()
@@ -67,6 +75,7 @@ class EventLog:
             events=tuple(self._others),
             accesses=tuple(self._access(*key, *place) for key, place in self._accesses.items()),
             seconds=time.monotonic() - self._began,
+            start_up=self._start_up,
             longest_wait=self._longest_wait,
         )
 
@@ -79,6 +88,7 @@ class EventLog:
                 self._step()
             case {"kind": "collected"}:
                 if not self.collected and event["tests"]:
+                    self._start_up = time.monotonic() - self._began
                     self.on_collected()
                 self.collected |= dict.fromkeys(map(self._id, event["tests"]))
             case {"kind": "offered"}:

@@ -1,21 +1,20 @@
 """What these tests do on this code. Everything that runs tests asks here."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Set
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import cached_property, partial
+from functools import cached_property
 from threading import Event
 
 from reviewer.change import Snapshot
 from reviewer.errors import StepError
-from reviewer.execution import Executor, Host, Tree, Trees
-from reviewer.execution.bytecode import Bytecode
-from reviewer.execution.interpreter import PLUGINS
-from reviewer.execution.roots import own_names
+from reviewer.execution import Executor, Host, Trees
 from reviewer.policy import Policy
 from reviewer.runners.events import EventLog
 from reviewer.runners.ids import TestId
+from reviewer.runners.launcher import Launcher
 from reviewer.runners.results import TestRun
 from reviewer.runners.runner import Runner, RunOptions, Shard
 from reviewer.runners.schedule import UNKNOWN_TEST_SECONDS, Profile, exclusive
@@ -23,10 +22,11 @@ from reviewer.runners.statements import Statement, changed_statements
 from reviewer.runners.test_files import TestFiles
 from reviewer.runners.withheld import Withholding
 from reviewer.util.parallel import Once, start
-from reviewer.util.text import digest, trim
+from reviewer.util.text import digest
 
 _PLAIN = RunOptions()
 _MOST_HANGS = 2
+_SLOW_START_SECONDS = 1.5
 
 
 class TestMatrix:
@@ -43,7 +43,7 @@ class TestMatrix:
         choose_runner: Callable[[], Runner],
         files: TestFiles,
     ) -> None:
-        self._host, self._policy, self._trees, self._executor = host, policy, trees, executor
+        self._host, self._policy, self._executor = host, policy, executor
         self._choose_runner, self._files, self._change = choose_runner, files, files.change
         self.withheld = Withholding(files.change, executor)
         self.whole_suite_is_wanted = False
@@ -51,10 +51,10 @@ class TestMatrix:
         self.on_progress: Callable[[int, int], object] = lambda done, total: None
         """Told how many of the suite's tests have run."""
         self.on_start: Callable[[], object] = lambda: None
-        """Called as each run's process starts."""
+        """Called from when a run's process has started."""
         self._suite_has_begun = Event()
         self._suite_has_ended = self._network_was_missed = False
-        self._bytecode = Bytecode(host, trees, executor)
+        self._launcher = Launcher(host, policy, trees, executor)
         self._runs: Once[TestRun] = Once()
         self._profile_key = ["profile", executor.checkout, executor.folder]
         self.profile = host.cache.get(self._profile_key, Profile)
@@ -91,6 +91,44 @@ class TestMatrix:
         if self._shares_nothing:
             start(runs)
 
+    @contextmanager
+    def standby(
+        self, code: Snapshot, among: tuple[TestId, ...], options: RunOptions
+    ) -> Iterator[Callable[[TestId], TestRun]]:
+        """A function that runs one of these tests alone, once it is known which.
+
+        Where the runner is slow to start, its process starts now, and waits with the tests loaded.
+        """
+        chosen: Future[TestId | None] = Future()
+
+        def watch(log: EventLog) -> float | None:
+            if not chosen.done():
+                return None
+            if not (test := chosen.result()):
+                return log.waiting
+            log.choose(test)
+            return self._passed_deadline(log)
+
+        def wait_loaded() -> TestRun:
+            waiting = replace(options, order=among, waits_for_choice=True)
+            return self._launcher.run(self.runner, code, among, waiting, network=False, watch=watch)
+
+        def finish(test: TestId) -> TestRun:
+            chosen.set_result(test)
+            if early and early.result().left_network_alone:
+                return early.result()
+            return self._run(code, [test], options)
+
+        is_slow = self.profile and self.profile.start_up > _SLOW_START_SECONDS
+        likeliest_is_known = self._host.cache.get(self._key(code, [among[0]], options), TestRun)
+        is_worth_it = is_slow and self._can_run_offline and not likeliest_is_known
+        early = start(wait_loaded) if is_worth_it else None
+        try:
+            yield lambda t: self._remembered(self._key(code, [t], options), lambda: finish(t))
+        finally:
+            if not chosen.done():
+                chosen.set_result(None)
+
     def base_suite(self, options: RunOptions = _PLAIN) -> TestRun:
         """The base's tests on the base's code. Tests that hang there are left out."""
         run = self.run(self._change.base, options=options)
@@ -121,21 +159,23 @@ class TestMatrix:
             self._suite_has_begun.wait()
         return self._result(snapshot, chosen, options)
 
+    def _key(self, snapshot: Snapshot, chosen: list[TestId] | None, options: RunOptions) -> str:
+        return digest("tests", self._executor.fingerprint, snapshot.id, chosen, asdict(options))
+
     def _result(
         self, snapshot: Snapshot, chosen: list[TestId] | None, options: RunOptions
     ) -> TestRun:
-        key = digest("tests", self._executor.fingerprint, snapshot.id, chosen, asdict(options))
+        key = self._key(snapshot, chosen, options)
+        return self._remembered(key, lambda: self._run(snapshot, chosen, options))
 
+    def _remembered(self, key: str, compute: Callable[[], TestRun]) -> TestRun:
         def is_kept(run: TestRun) -> bool:
             # A failure may be the machine's fault. If it were cached for the base, it would excuse
             # the same failure in a later change.
             return not run.problem and not run.failed
 
         return self._runs.get(
-            key,
-            lambda: self._host.cache.remember(
-                key, TestRun, lambda: self._run(snapshot, chosen, options), keep=is_kept
-            ),
+            key, lambda: self._host.cache.remember(key, TestRun, compute, keep=is_kept)
         )
 
     @property
@@ -159,7 +199,7 @@ class TestMatrix:
             cause = f"{self.runner.name} is not installed for {self._executor.python.executable}"
             fix = "install the project's test dependencies there, or give --python another"
             raise StepError(cause, fix)
-        if not self._gets_grants(options):
+        if not self._launcher.gets_grants(options):
             return self._in_fresh_tree(snapshot, select, options, network=False)
         is_suite = snapshot is self._change.head and select is None
         checkout, network = self._executor.checkout, self._policy.tests.network
@@ -185,9 +225,6 @@ class TestMatrix:
                 self._suite_has_begun.set()
             return self._in_fresh_tree(snapshot, select, options, network)
 
-    def _gets_grants(self, options: RunOptions) -> bool:
-        return self._policy.tests.share_with_proofs or not (options.confined or options.model_test)
-
     @property
     def _can_run_offline(self) -> bool:
         """Whether a run without the network is cut off from everything that another run has."""
@@ -207,85 +244,22 @@ class TestMatrix:
         may_stall: bool = False,
     ) -> TestRun:
         """With `may_stall`, the tests could be waiting for a service, so they get a deadline."""
-        tree = self._trees.fresh(snapshot)
-        try:
-            self._bytecode.restore(tree)
-            self._build(tree, self._gets_grants(options))
-            with closing(EventLog(self._executor, tree)) as log, ExitStack() as later:
-                if snapshot is self._change.head and select is None:
-                    compile_imports = later.callback(partial(self._bytecode.update, tree))
-                    # Most imports are done by then, and can be compiled while the tests run.
-                    log.on_collected = lambda: later.callback(start(compile_imports).result)
-                run = self._start(tree, log, select, options, network, may_stall)
-            return run.replace(granted=self._gets_grants(options))
-        finally:
-            self._trees.discard(tree)
+        is_head = snapshot is self._change.head
+        is_suite = is_head and select is None
+        has_deadline = may_stall or (self.profile and not (is_head or options.model_test))
 
-    def _build(self, tree: Tree, granted: bool) -> None:
-        tests = self._policy.tests
-        if tests.build:
-            built = self._executor.run(
-                tree,
-                tests.build,
-                pass_env=tests.env if granted else (),
-                network=tests.network,
-                grants=granted,
-            )
-            if built.code != 0:
-                output = trim(self._executor.tidy(built.output), 2000)
-                raise StepError(f"tests.build {built.ending}: {output}")
-
-    def _start(
-        self,
-        tree: Tree,
-        log: EventLog,
-        select: list[TestId] | None,
-        options: RunOptions,
-        network: bool,
-        may_stall: bool,
-    ) -> TestRun:
-        executor, policy = self._executor, self._policy
-        confined = options.confined or bool(options.model_test)
-        granted = self._gets_grants(options)
-        libraries = [options.libraries] if options.libraries else []
-        job = {
-            "events": str(log.path),
-            "select": None if select is None else [t.relative_to(executor.folder) for t in select],
-            "exclude": [test.relative_to(executor.folder) for test in options.exclude],
-            "order": [test.relative_to(executor.folder) for test in options.order],
-            "model_test": options.model_test
-            and TestId(options.model_test).relative_to(executor.folder),
-            "shard": options.shard,
-            "path": [*executor.import_path(tree), *map(str, libraries)],
-            "names": own_names(tree.snapshot, tree.roots),
-            "allowed": [str(path) for path in (PLUGINS, *executor.python.prefixes)],
-            "observers": {"demur_access": {}, **options.observers},
-        }
-
-        def watch() -> float | None:
-            log.read()
-            is_head = tree.snapshot is self._change.head
-            if is_head and select is None:
+        def watch(log: EventLog) -> float | None:
+            self.on_start()
+            if is_suite:
                 self.on_progress(len(log.results), len(log.collected))
-            if not may_stall and (is_head or not self.profile or options.model_test):
-                return None
-            limit: float = UNKNOWN_TEST_SECONDS
-            if self.profile:
-                limit = self.profile.patience(known_test=log.last_started in self._timed)
-            return limit if log.waiting > limit else None
+            return self._passed_deadline(log) if has_deadline else None
 
-        command, variables = executor.launcher(tree, executor.python, self.runner.module, job)
-        self.on_start()
-        process = executor.run(
-            tree,
-            [*command, *self.runner.arguments(options)],
-            env=variables,
-            pass_env=policy.tests.env if granted else (),
-            grants=granted,
-            network=network,
-            seconds=options.seconds,
-            memory_mb=policy.limits.proof_memory_mb if confined else None,
-            readable=libraries,
-            watch=watch,
+        return self._launcher.run(
+            self.runner, snapshot, select, options, network=network, watch=watch, is_suite=is_suite
         )
-        return log.finish(self.runner, process)
+
+    def _passed_deadline(self, log: EventLog) -> float | None:
+        limit: float = UNKNOWN_TEST_SECONDS
+        if self.profile:
+            limit = self.profile.patience(known_test=log.last_started in self._timed)
+        return limit if log.waiting > limit else None

@@ -75,6 +75,8 @@ class TestRun(Frozen):
     """What the observers reported with `demur_events.emit`."""
     accesses: tuple[Access, ...]
     seconds: float
+    start_up: float
+    """The time until the tests were loaded."""
     longest_wait: float
     """The longest time without a test starting or ending."""
     granted: bool = True

@@ -37,6 +37,8 @@ class RunOptions:
     """A folder of packages that take the place of the installed ones."""
     before_suite: bool = False
     """It does not wait for the head's whole suite, which otherwise has the first turn."""
+    waits_for_choice: bool = False
+    """It loads the selected tests, and then waits to be told which one to run."""
     attempt: int = 1
     """Results are remembered. A later attempt runs the same tests again."""
 

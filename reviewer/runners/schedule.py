@@ -18,13 +18,17 @@ class Profile(Frozen):
     """What the last whole run of a suite showed about it."""
 
     seconds: float
+    start_up: float
     longest_wait: float
     uses_services: bool
 
     @classmethod
     def of(cls, run: TestRun) -> "Profile":
         return cls(
-            seconds=run.seconds, longest_wait=run.longest_wait, uses_services=run.uses_services
+            seconds=run.seconds,
+            start_up=run.start_up,
+            longest_wait=run.longest_wait,
+            uses_services=run.uses_services,
         )
 
     def patience(self, *, known_test: bool) -> float:

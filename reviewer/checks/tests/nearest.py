@@ -6,7 +6,6 @@ This can only find a failure sooner. When it finds none, the whole suite still r
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from reviewer.change.outline import enclosing
 from reviewer.checks.tests.failures import Failures
@@ -26,9 +25,12 @@ _MOST_FILES = 8
 def check_nearest(project: Project) -> StepResult:
     """Empty unless a test fails twice on the head, and the base shows that this is new."""
     tests, history = project.tests, load_history(project)
-    if tests.profile and tests.profile.seconds < _LEAST_SECONDS:
-        return StepResult()  # the whole suite is as quick
-    seconds = tests.profile.seconds * _SHARE_OF_SUITE if tests.profile else _UNKNOWN_SECONDS
+    seconds: float = _UNKNOWN_SECONDS
+    if profile := tests.profile:
+        if profile.seconds < _LEAST_SECONDS:
+            return StepResult()  # the whole suite is as quick
+        # The runner starts more slowly now, beside the standby runs and the other checks.
+        seconds = 2 * profile.start_up + (profile.seconds - profile.start_up) * _SHARE_OF_SUITE
     options = RunOptions(
         stop_at_failure=True,
         before_suite=True,
@@ -38,17 +40,17 @@ def check_nearest(project: Project) -> StepResult:
     )
     if not options.order or not tests.runner.is_installed():
         return StepResult()
-    head = tests.run(project.change.head, select=options.order, options=options)
-    result = next(iter(head.failed.values()), None)
-    change, alone = project.change, RunOptions(before_suite=True)
-    if not result or head.misplaced or unmet_requirements(change, project.path, project.python):
-        return StepResult()
-    retry, base = each(
-        lambda side: tests.run(
-            side, select=[result.id.function], options=replace(alone, attempt=2)
-        ),
-        [change.head, change.base],
-    )
+    change, alone = project.change, RunOptions(before_suite=True, attempt=2)
+    with (
+        tests.standby(change.head, options.order, alone) as on_head,
+        tests.standby(change.base, options.order, alone) as on_base,
+    ):
+        head = tests.run(change.head, select=options.order, options=options)
+        result = next(iter(head.failed.values()), None)
+        if not result or head.misplaced or unmet_requirements(change, project.path, project.python):
+            return StepResult()
+        test = result.id.function
+        retry, base = each(lambda run_alone: run_alone(test), [on_head, on_base])
     passed = any(map(result.id.covers, base.passed)) and not base.failed
     # A test that the base lacks may still be one of its failing tests under a new name.
     renames = any(

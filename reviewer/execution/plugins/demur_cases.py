@@ -24,6 +24,7 @@ from demur_events import (  # type: ignore[import-not-found]
     may_hold_selected,
     notify,
     rank,
+    wait_for_choice,
 )
 from demur_outcomes import Outcomes  # type: ignore[import-not-found]
 
@@ -170,6 +171,7 @@ class Recorder:
         self._outcomes.end()
 
     def _select(self, suite: Any) -> None:
+        wait_for_choice()
         self.offered += sum(not _is_unloaded_module(test) for test in cases(suite))
         _keep_selected(suite)
         if JOB["order"]:

@@ -17,6 +17,7 @@ import json
 import os
 import sys
 import zlib
+from time import sleep
 from typing import Any
 
 with open(os.environ["DEMUR_JOB"], encoding="utf-8") as _file:
@@ -54,6 +55,18 @@ def may_hold_selected(path: str) -> bool:
     if _WANTED is None or os.path.basename(path) == "__init__.py":
         return True
     return any((file + os.sep).startswith(path + os.sep) for file in _FILES)
+
+
+def wait_for_choice() -> None:
+    """If the job says so, wait until Demur names a test, and narrow the selection to it."""
+    global _WANTED
+    if JOB["choice"]:
+        with open(JOB["choice"], encoding="utf-8") as file:
+            line = file.read()
+            while not line.endswith("\n"):
+                sleep(0.02)
+                line += file.read()
+        _WANTED = {json.loads(line)}
 
 
 def is_selected(test: str) -> bool:

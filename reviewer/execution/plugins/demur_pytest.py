@@ -19,6 +19,7 @@ from demur_events import (  # type: ignore[import-not-found]
     notify,
     rank,
     shorten,
+    wait_for_choice,
 )
 
 _MANY_FAILURES = 200
@@ -61,6 +62,7 @@ def pytest_cmdline_main(config: Any) -> Iterator[None]:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[Any]) -> None:
+    wait_for_choice()
     emit("offered", count=len(items))
     items[:] = [item for item in items if is_selected(item.nodeid)]
     if JOB["order"]:
