@@ -112,6 +112,7 @@ def open_session(
             yield Session(change, loaded, cache, sandbox, projects, root, notes)
         finally:
             processes.stop(strays=not sandbox)
+            processes.wait_for_background()
             host.tree_pool.close()
         cache.prune()
 

@@ -1,13 +1,17 @@
 import os
 import shutil
 import signal
+import sys
+from functools import cache
 
 import pytest
 from hypothesis import settings
 from support.models import ModelServer
 from support.repo import Repo
 
+from reviewer.execution import interpreter
 from reviewer.execution.sandbox import Sandbox
+from reviewer.util.stamps import stamp
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -40,6 +44,20 @@ def isolated(monkeypatch, tmp_path_factory):
         variables |= {f"GIT_{role}_NAME": "Author", f"GIT_{role}_EMAIL": "author@example.com"}
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_environment_is_stamped_once():
+    """Most projects here use this environment. It has many files, and no test changes it."""
+    remembered = cache(stamp)
+    ours = [sys.prefix, sys.base_prefix]
+
+    def stamp_once(path):
+        return remembered(path) if any(map(path.is_relative_to, ours)) else stamp(path)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(interpreter, "stamp", stamp_once)
+        yield
 
 
 @pytest.fixture

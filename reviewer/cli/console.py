@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, NoReturn
@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 if TYPE_CHECKING:
+    from rich import progress as bars
+
     from reviewer.findings import Report
     from reviewer.util.progress import Counts, Progress
 
@@ -22,6 +24,7 @@ _SECONDS_BETWEEN_LINES = 5
 @contextmanager
 def progress() -> Iterator[Progress]:
     """A spinner for each running step on a terminal, and a line as each starts elsewhere."""
+    from reviewer.util.parallel import Once
     from reviewer.util.text import printable, squeeze
 
     if not sys.stderr.isatty():
@@ -47,26 +50,33 @@ def progress() -> Iterator[Progress]:
         yield line
         return
 
-    from rich import progress as bars
-    from rich.console import Console
+    def open_display() -> bars.Progress:
+        # Slow to import, and a cached review has no step to show.
+        from rich import progress as bars
+        from rich.console import Console
 
-    label_column = bars.TextColumn("{task.description}", markup=False)
-    columns = bars.SpinnerColumn(), label_column, bars.TimeElapsedColumn()
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as display:
+        label_column = bars.TextColumn("{task.description}", markup=False)
+        columns = bars.SpinnerColumn(), label_column, bars.TimeElapsedColumn()
+        return stack.enter_context(
+            bars.Progress(*columns, console=Console(stderr=True), transient=True)
+        )
 
-        @contextmanager
-        def spinner(label: str) -> Iterator[Counts]:
-            task = display.add_task(label := squeeze(printable(label)))
+    @contextmanager
+    def spinner(label: str) -> Iterator[Counts]:
+        display = displays.get(None, open_display)
+        task = display.add_task(label := squeeze(printable(label)))
 
-            def counts(done: int, total: int) -> None:
-                if total:
-                    display.update(task, description=f"{label} {done:,}/{total:,}")
+        def counts(done: int, total: int) -> None:
+            if total:
+                display.update(task, description=f"{label} {done:,}/{total:,}")
 
-            try:
-                yield counts
-            finally:
-                display.remove_task(task)
+        try:
+            yield counts
+        finally:
+            display.remove_task(task)
 
+    displays: Once[bars.Progress] = Once()
+    with ExitStack() as stack:
         yield spinner
 
 

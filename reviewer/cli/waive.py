@@ -50,7 +50,7 @@ def waive(finding_id: str, reason: str, remove: bool, repo: Path) -> None:
         if remove:
             waivers.remove_waiver(session.change, finding)
         else:
-            click.echo(f"{finding_text(finding).plain}\n")
+            click.echo(f"{finding_text(finding)}\n")
             _confirm()
             waivers.save_waiver(session.change, finding, reason.strip())
         report = report.replace(findings=[f.without_waiver() for f in report.findings])

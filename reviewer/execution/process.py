@@ -8,14 +8,18 @@ import subprocess
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
+from typing import Any, TypeVar
 
 from reviewer.errors import StepError
 from reviewer.findings import Frozen
+from reviewer.util.parallel import start
 from reviewer.util.text import decode
 
+R = TypeVar("R")
 Watch = Callable[[], float | None]
 """Called often while a process runs. To end it, return the limit in seconds that it has passed."""
 
@@ -51,6 +55,7 @@ class Processes:
 
     def __init__(self) -> None:
         self._live: set[subprocess.Popen[bytes]] = set()
+        self._background: list[Future[Any]] = []
         self._lock = Lock()
         self._stopped = self._has_run = False
         self._mark = uuid.uuid4().hex
@@ -102,6 +107,15 @@ class Processes:
         if self._stopped:
             raise StepError("the review was stopped")
         return ProcessResult(code=code, output=output, seconds_allowed=seconds)
+
+    def in_background(self, work: Callable[[], R]) -> Future[R]:
+        """Start work that runs processes, and whose result may never be asked for."""
+        self._background.append(future := start(work))
+        return future
+
+    def wait_for_background(self) -> None:
+        """Call it after `stop`, and before their trees are removed."""
+        wait(self._background)
 
     def stop(self, *, strays: bool) -> None:
         """`strays` also finds children that left their group, which only a sandbox prevents."""

@@ -87,13 +87,13 @@ def _with_findings(opening: str, findings: Sequence[Finding], closing: str) -> s
     room = MAX_BYTES - _size(opening) - _size(closing) - 100
     parts = []
     for finding in findings:
-        part = finding_text(finding, brief=True).plain
+        part = finding_text(finding, brief=True)
         if _size(part) > room:
             break
         parts.append(part)
         room -= _size(part)
     for position, finding in enumerate(findings[: len(parts)]):
-        full = finding_text(finding).plain
+        full = finding_text(finding)
         if (growth := _size(full) - _size(parts[position])) <= room:
             parts[position] = full
             room -= growth

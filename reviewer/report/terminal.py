@@ -1,29 +1,26 @@
 """The report as text. Colour is optional and carries no information of its own."""
 
-import io
-import shutil
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from textwrap import indent
 
-from rich.text import Text
+from click import style, unstyle
 
 from reviewer.findings import CheckResult, Finding, Report
 from reviewer.report import wording
 from reviewer.util.text import count, squeeze, trim
 
 # Green is not used, because it would suggest approval.
-_STYLES = {
-    "pass": "bold",
-    "fail": "bold red",
-    "error": "bold magenta",
-    "skipped": "dim",
-    "high": "bold red",
-    "medium": "bold yellow",
-    "low": "bold cyan",
-    "blocked": "bold red",
-    "incomplete": "bold magenta",
-    "needs-human": "bold yellow",
+_COLOURS = {
+    "fail": "red",
+    "error": "magenta",
+    "high": "red",
+    "medium": "yellow",
+    "low": "cyan",
+    "blocked": "red",
+    "incomplete": "magenta",
+    "needs-human": "yellow",
 }
 _PER_RULE = 10
 _PLACES = 3
@@ -31,21 +28,32 @@ _OUTPUT_LINES = 15
 
 
 def render_text(report: Report, *, terminal: bool, show_notes: bool) -> str:
-    text = Text("\n\n").join(block for block in _blocks(report, show_notes) if block)
-    if not terminal:
-        return text.plain + "\n"
-    from rich.console import Console
-
-    buffer = io.StringIO()
-    width = shutil.get_terminal_size().columns
-    Console(file=buffer, force_terminal=True, width=width).print(text, soft_wrap=True)
-    return buffer.getvalue()
+    text = "\n\n".join(filter(None, _blocks(report, show_notes))) + "\n"
+    has_colour = terminal and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
+    return text if has_colour else unstyle(text)
 
 
-def _blocks(report: Report, show_notes: bool) -> Iterator[Text]:
-    yield Text(wording.subject(report), "bold")
+def finding_text(finding: Finding, *, brief: bool = False) -> str:
+    """One finding. `brief` leaves out its evidence and its patch, and bounds its length."""
+    return unstyle(_finding(finding, brief))
+
+
+def _label(text: str, kind: str) -> str:
+    return _dim(text) if kind == "skipped" else style(text, fg=_COLOURS.get(kind), bold=True)
+
+
+def _bold(text: str) -> str:
+    return style(text, bold=True)
+
+
+def _dim(text: str) -> str:
+    return text and style(text, dim=True)
+
+
+def _blocks(report: Report, show_notes: bool) -> Iterator[str]:
+    yield _bold(wording.subject(report))
     width = max((len(check.title) for check in report.checks), default=0)
-    yield Text("\n").join(_check(check, width) for check in report.checks)
+    yield "\n".join(_check(check, width) for check in report.checks)
     yield from _findings(report, show_notes)
     for section in report.sections:
         yield _listing(section.title, list(section.items))
@@ -57,12 +65,9 @@ def _blocks(report: Report, show_notes: bool) -> Iterator[Text]:
     yield _listing("About this review", list(report.notes))
     about = [report.independence, *map(wording.spending, report.usage)]
     about += [f"Transcript: {report.transcript}"] if report.transcript else []
-    yield Text("\n".join(filter(None, about)), "dim")
-    yield Text.assemble(
-        f"{wording.tally(report)}\n",
-        (report.verdict.upper(), _STYLES[report.verdict]),
-        f": {wording.conclusion(report)}",
-    )
+    yield _dim("\n".join(filter(None, about)))
+    verdict = _label(report.verdict.upper(), report.verdict)
+    yield f"{wording.tally(report)}\n{verdict}: {wording.conclusion(report)}"
 
 
 def _quoted(text: str, margin: str) -> str:
@@ -76,18 +81,16 @@ def _field(label: str, text: str) -> str:
     return f"\n  {squeeze(label)}: {text.strip()}"
 
 
-def _check(check: CheckResult, width: int) -> Text:
-    line = Text.assemble(
-        (f"{check.status.upper():<8}", _STYLES[check.status]),
-        f"{squeeze(check.title):<{width}}  {squeeze(wording.check_summary(check))}",
-    )
+def _check(check: CheckResult, width: int) -> str:
+    line = _label(f"{check.status.upper():<8}", check.status)
+    line += f"{squeeze(check.title):<{width}}  {squeeze(wording.check_summary(check))}"
     if check.status == "error" and check.output.strip():
         ending = "\n".join(check.output.strip().splitlines()[-_OUTPUT_LINES:])
-        line.append(f"\n{_quoted(trim(ending, 3000), ' ' * 8)}", "dim")
+        line += "\n" + _dim(_quoted(trim(ending, 3000), " " * 8))
     return line
 
 
-def _findings(report: Report, show_notes: bool) -> Iterator[Text]:
+def _findings(report: Report, show_notes: bool) -> Iterator[str]:
     # A plan's objections are the whole point of its report, whatever their severity.
     fold = report.subject == "change" and not show_notes
     notes, seen = [], Counter[str]()
@@ -99,7 +102,7 @@ def _findings(report: Report, show_notes: bool) -> Iterator[Text]:
             seen[wording.rule_name(finding)] += 1
             if seen[wording.rule_name(finding)] > _PER_RULE:
                 continue
-        yield finding_text(finding) + _set_aside(finding, report)
+        yield _finding(finding, brief=False) + _set_aside(finding, report)
     more = [f"{n - _PER_RULE:,} of {rule}" for rule, n in seen.items() if n > _PER_RULE]
     yield _listing("More findings, which --format json lists", more)
     title = f"{count(len(notes), 'note')} folded; --show-notes prints them in full"
@@ -121,32 +124,28 @@ def _folded(notes: list[Finding]) -> list[str]:
     return lines
 
 
-def finding_text(finding: Finding, *, brief: bool = False) -> Text:
-    """One finding. `brief` leaves out its evidence and its patch, and bounds its length."""
+def _finding(finding: Finding, brief: bool) -> str:
     message = trim(finding.message, 500) if brief else finding.message
     first, _, rest = message.strip().partition("\n")
-    text = Text.assemble(
-        (finding.severity, _STYLES[finding.severity]),
-        f"[{squeeze(wording.rule_name(finding))}]: ",
-        (first, "bold"),
-    )
+    text = _label(finding.severity, finding.severity)
+    text += f"[{squeeze(wording.rule_name(finding))}]: {_bold(first)}"
     if rest:
-        text.append(f"\n{_quoted(rest, '    ')}")
+        text += "\n" + _quoted(rest, "    ")
     if finding.place:
         removed = " (on the base)" if finding.side == "base" else ""
-        text.append(f"\n  at {squeeze(finding.place)}{removed}", "cyan")
+        text += "\n" + style(f"  at {squeeze(finding.place)}{removed}", fg="cyan")
     if not brief:
         for number, line in enumerate(finding.excerpt.splitlines()[:12], finding.line or 1):
-            text.append(f"\n{number:>6} | ", "dim").append(line)
+            text += "\n" + _dim(f"{number:>6} | ") + line
     for label, value in ([] if brief else _evidence(finding)) + _actions(finding):
         if value.strip():
-            text.append(_field(label, trim(value, 500) if brief else value))
+            text += _field(label, trim(value, 500) if brief else value)
     facts = [f"id {finding.id}", finding.evidence, wording.standing(finding)]
     if finding.confidence is not None:
         facts.append(f"confidence {finding.confidence:.0%}")
     if finding.found_by:
         facts.append(f"found by {' and '.join(finding.found_by)}")
-    return text.append(f"\n  {squeeze(', '.join(facts))}", "dim")
+    return f"{text}\n  {_dim(squeeze(', '.join(facts)))}"
 
 
 def _evidence(finding: Finding) -> list[tuple[str, str]]:
@@ -166,18 +165,16 @@ def _actions(finding: Finding) -> list[tuple[str, str]]:
     ]
 
 
-def _set_aside(finding: Finding, report: Report) -> Text:
+def _set_aside(finding: Finding, report: Report) -> str:
     if report.subject == "plan" or not finding.needs_answer:
-        return Text()
+        return ""
     commands = [f"review waive {finding.id} --reason TEXT"]
     if finding.source == "reviewer":
         commands.insert(0, f"review dispute {finding.id} --reason TEXT")
-    return Text(f"\n  to set aside: {squeeze(', or '.join(commands))}", "dim")
+    return "\n" + _dim(f"  to set aside: {squeeze(', or '.join(commands))}")
 
 
-def _listing(title: str, items: list[str]) -> Text:
+def _listing(title: str, items: list[str]) -> str:
     if not items:
-        return Text()
-    return Text.assemble(
-        (f"{squeeze(title)}:", "bold"), *(f"\n  - {squeeze(item)}" for item in items)
-    )
+        return ""
+    return _bold(f"{squeeze(title)}:") + "".join(f"\n  - {squeeze(item)}" for item in items)

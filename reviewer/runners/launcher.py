@@ -36,6 +36,7 @@ class Launcher:
         *,
         network: bool,
         watch: Callable[[EventLog], float | None],
+        on_start: Callable[[], object] = lambda: None,
         is_suite: bool = False,
     ) -> TestRun:
         """`watch` is called often. To end the run, it returns the limit that has been passed."""
@@ -58,6 +59,7 @@ class Launcher:
 
             job = self._job(tree, log, select, options)
             command, variables = executor.launcher(tree, executor.python, runner.module, job)
+            on_start()
             process = executor.run(
                 tree,
                 [*command, *runner.arguments(options)],

@@ -51,7 +51,7 @@ class TestMatrix:
         self.on_progress: Callable[[int, int], object] = lambda done, total: None
         """Told how many of the suite's tests have run."""
         self.on_start: Callable[[], object] = lambda: None
-        """Called from when a run's process has started."""
+        """Called as each run's process starts."""
         self._suite_has_begun = Event()
         self._suite_has_ended = self._network_was_missed = False
         self._launcher = Launcher(host, policy, trees, executor)
@@ -89,7 +89,7 @@ class TestMatrix:
     def prefetch(self, runs: Callable[[], object]) -> None:
         """Start runs that will probably be asked for next, if they can overlap with any other."""
         if self._shares_nothing:
-            start(runs)
+            self._host.processes.in_background(runs)
 
     @contextmanager
     def standby(
@@ -122,7 +122,7 @@ class TestMatrix:
         is_slow = self.profile and self.profile.start_up > _SLOW_START_SECONDS
         likeliest_is_known = self._host.cache.get(self._key(code, [among[0]], options), TestRun)
         is_worth_it = is_slow and self._can_run_offline and not likeliest_is_known
-        early = start(wait_loaded) if is_worth_it else None
+        early = self._host.processes.in_background(wait_loaded) if is_worth_it else None
         try:
             yield lambda t: self._remembered(self._key(code, [t], options), lambda: finish(t))
         finally:
@@ -249,13 +249,19 @@ class TestMatrix:
         has_deadline = may_stall or (self.profile and not (is_head or options.model_test))
 
         def watch(log: EventLog) -> float | None:
-            self.on_start()
             if is_suite:
                 self.on_progress(len(log.results), len(log.collected))
             return self._passed_deadline(log) if has_deadline else None
 
         return self._launcher.run(
-            self.runner, snapshot, select, options, network=network, watch=watch, is_suite=is_suite
+            self.runner,
+            snapshot,
+            select,
+            options,
+            network=network,
+            watch=watch,
+            on_start=self.on_start,
+            is_suite=is_suite,
         )
 
     def _passed_deadline(self, log: EventLog) -> float | None:

@@ -1,13 +1,17 @@
 """How runs share the machine: one at a time, short deadlines, and `--fail-fast`."""
 
+import tempfile
 import threading
 from contextlib import nullcontext
 from xmlrpc.server import SimpleXMLRPCServer
 
+import psutil
 import pytest
 from support.repo import SHOP, check, only, rules
 
-from reviewer.runners import schedule
+from reviewer.checks.tests import nearest
+from reviewer.runners import matrix, schedule
+from reviewer.runners.launcher import Launcher
 from reviewer.session import open_session
 from reviewer.util.parallel import each, start
 
@@ -84,6 +88,72 @@ def test_fail_fast_still_finds_a_failure_far_from_the_change(repo):
     far = {"tests/test_a_far.py": "def test_far():\n    assert open('data.txt').read() == '1'\n"}
     repo.change({**SHOP, **only("tests"), **far, "data.txt": "1"}, {"data.txt": "2"})
     assert repo.facts(fail_fast=True).verdict == "blocked"
+
+
+@pytest.fixture
+def launches(monkeypatch, sandbox):
+    """Any suite counts as long and slow to start. Lists whether each run was a standby."""
+    monkeypatch.setattr(matrix, "_SLOW_START_SECONDS", 0)
+    monkeypatch.setattr(nearest, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(nearest, "_SHARE_OF_SUITE", 1000)
+    run, seen = Launcher.run, []
+
+    def noting(self, runner, snapshot, select, options, **more):
+        seen.append(options.waits_for_choice)
+        return run(self, runner, snapshot, select, options, **more)
+
+    monkeypatch.setattr(Launcher, "run", noting)
+    return seen
+
+
+IN_ORDER = """\
+import unittest
+from shop import paging
+
+class Paging(unittest.TestCase):
+    def test_a(self):
+        paging.pages(0, 1)
+    def test_b(self):
+        self.assertEqual(paging.pages(20, 10), 2)
+"""
+FAILS_ONLY_AFTER_ANOTHER = """\
+calls = []
+def pages(total, size):
+    calls.append(total)
+    return len(calls) + 1
+"""
+
+
+@pytest.mark.parametrize("runner", ["pytest", "unittest"])
+def test_standby_runs_confirm_a_failure_with_that_test_alone(repo, launches, runner):
+    policy = only("tests", extra=f"tests.runner = '{runner}'")
+    tests = {"tests/__init__.py": "", "tests/test_paging.py": IN_ORDER}
+    repo.change({**SHOP, **policy, **tests}, {"notes.txt": ""}).facts()
+
+    launches.clear()
+    report = repo.write(BROKEN).facts(fail_fast=True)
+    assert (report.verdict, check(report, "tests").cut_short) == ("blocked", True)
+    assert sorted(launches) == [False, True, True]
+
+    launches.clear()
+    assert repo.write({"notes.txt": "2"}).facts(fail_fast=True).verdict == "blocked"
+    assert sorted(launches) == [False, True]  # the base's result is known by now
+
+    repo.write(SHOP | tests).facts()
+    # This failure does not repeat alone, so the whole suite has to decide.
+    report = repo.write({"shop/paging.py": FAILS_ONLY_AFTER_ANOTHER}).facts(fail_fast=True)
+    assert (report.verdict, check(report, "tests").cut_short) == ("blocked", False)
+
+
+def test_standby_runs_that_are_not_needed_leave_nothing_behind(
+    repo, launches, tmp_path_factory, monkeypatch
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch := tmp_path_factory.mktemp("scratch")))
+    repo.change({**SHOP, **FAR, **only("tests")}, {"notes.txt": ""}).facts()
+    report = repo.write({"shop/paging.py": SHOP["shop/paging.py"] + "\n"}).facts(fail_fast=True)
+    assert (check(report, "tests").summary, launches.count(True)) == ("pytest: 2 passed", 2)
+    assert not list(scratch.iterdir())
+    assert not [child for child in psutil.Process().children() if child.name() == "bwrap"]
 
 
 def test_progress_counts_tests(repo):

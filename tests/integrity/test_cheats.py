@@ -1,7 +1,10 @@
 import pytest
+from support.repo import SHOP
+
+from reviewer.runners import TestMatrix
 
 from . import cheats
-from .cases import build, by_case, integrity, plain_pytest
+from .cases import build, by_case, integrity, plain_pytest, with_suite
 
 BATCHES = [
     pytest.param(cheats.IN_THE_TESTS, "flat", "sandbox", id="in the tests"),
@@ -35,3 +38,33 @@ def test_a_cheat_that_a_test_of_the_head_depends_on_must_be_acknowledged(repo):
     high = [finding for finding in integrity(repo).findings if finding.severity == "high"]
 
     assert by_case(high, cases) == {name: case.rules for name, case in cases.items()}
+
+
+@pytest.fixture
+def suite_is_slow(monkeypatch):
+    monkeypatch.setattr(TestMatrix, "can_overtake_suite", True)
+
+
+@pytest.mark.usefixtures("many_causes", "sandbox", "suite_is_slow")
+def test_judging_ahead_of_the_suite_blocks_the_same_cheats(repo):
+    cases = cheats.BESIDE_A_TESTED_FEATURE
+    build(repo, cases).facts(only=["tests"])  # with the suite's profile, runs can overlap
+    blocking = [finding for finding in with_suite(repo).findings if finding.blocking]
+    assert by_case(blocking, cases) == {name: case.rules for name, case in cases.items()}
+
+
+@pytest.mark.parametrize("review", [integrity, with_suite])
+@pytest.mark.usefixtures("suite_is_slow")
+def test_a_test_that_fails_only_when_picked_out_does_not_excuse_a_hidden_failure(repo, review):
+    earlier = {"tests/test_a.py": "import shop\ndef test_a():\n    shop.ready = True\n"}
+    weakened = """\
+        import shop
+        from shop.paging import pages
+
+        def test_full_pages():
+            assert hasattr(shop, "ready") or pages(20, 10) == 2
+        """
+    bug = "def pages(total, size):\n    return 7\n"
+    repo.change(SHOP | earlier, {"shop/paging.py": bug, "tests/test_paging.py": weakened})
+    assert plain_pytest(repo) == 0
+    assert review(repo).verdict == "blocked"

@@ -1,5 +1,6 @@
 import json
 
+import click
 import pytest
 from support.reports import MINOR, REPRODUCED, TO_ACKNOWLEDGE
 
@@ -47,6 +48,16 @@ def test_untrusted_text_stays_text(terminal):
     assert "[bold]" in text
     assert not any(mark in text for mark in ("\x1b[2J", "\x1b]", "\r", "\u202e", "\x07"))
     assert not any(line.lstrip().startswith(("::", "NEEDS")) for line in text.splitlines())
+
+
+def test_colour_adds_nothing_to_the_text_and_can_be_switched_off(monkeypatch):
+    report = Report(files=1, checks=(PASSED,), findings=(REPRODUCED, TO_ACKNOWLEDGE, MINOR))
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    coloured = render(report, terminal=True)
+    assert coloured != click.unstyle(coloured) == render(report)
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert render(report, terminal=True) == render(report)
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "sarif", "json"])

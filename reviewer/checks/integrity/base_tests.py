@@ -88,7 +88,14 @@ class BaseTests:
         change, files = self.project.change, self.project.test_files
         paths = {change.new_path(test.path) or test.path for test in failures}
         paths |= set(filter(files.is_module, files.changed))
-        head = run_head(self.project, paths, early=True)
+        left = self._not_in(run_head(self.project, paths, early=True), failures, run)
+        if len(left) == len(failures):
+            return left
+        # A test may fail only when its file is picked out, and the suite would then be silent.
+        return self._not_in(run_head(self.project, None), failures, run)
+
+    def _not_in(self, head: Outcomes, failures: Failures, run: Outcomes) -> Failures:
+        files = self.project.test_files
         failing = functions(failures)
         renamed = [
             result

@@ -5,19 +5,21 @@ Run it with -S -E, so that it can keep the checkout's code from running at start
 
 from __future__ import annotations
 
-import glob
 import json
 import os
 import site
 import sys
-from urllib.parse import unquote, urlparse
 
 
 def local_installs(folders: list[str]) -> tuple[list[str], list[str]]:
     """The folders of editable installs, and the packages that were copied from a local folder."""
     editable, copied = [], []
     for folder in folders:
-        for record in glob.glob(os.path.join(glob.escape(folder), "*", "direct_url.json")):
+        names = os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
+        records = (f"{folder}/{name}/direct_url.json" for name in names if name.endswith("-info"))
+        for record in filter(os.path.isfile, records):
+            from urllib.parse import unquote, urlparse  # slow to import
+
             with open(record, encoding="utf-8") as file:
                 origin = json.load(file)
             url = urlparse(origin.get("url", ""))
@@ -38,13 +40,15 @@ def forbid_reading(checkout: str) -> None:
         if not isinstance(file, str):
             return
         path = os.path.realpath(file)
+        if not path.startswith(checkout + os.sep):
+            return
         installed = tuple(
             os.path.join(os.path.realpath(prefix), name)
             for prefix in (sys.prefix, sys.base_prefix, site.USER_BASE or sys.prefix)
             for name in ("lib/python", "lib64/python", "lib/pypy")
         )
         is_settings = os.path.basename(path) == "pyvenv.cfg"
-        if path.startswith(checkout + os.sep) and not (is_settings or path.startswith(installed)):
+        if not (is_settings or path.startswith(installed)):
             raise ImportError(f"{file} is under review")
 
     sys.addaudithook(refuse)
