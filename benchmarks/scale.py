@@ -1,6 +1,7 @@
 """Time `review`, with a model that answers at once, on generated repositories.
 
 The first review starts with empty caches. The second follows another edit to the same files.
+The edit also changes what an old test expects, so the integrity check searches for the cause.
 """
 
 import sys
@@ -30,28 +31,41 @@ def write_modules(folder: Path, count: int, step: int) -> None:
     (folder / "test_modules.py").write_text(imports + test)
 
 
-def build(folder: Path, files: int, changed: int) -> None:
+def add_functions(folder: Path, count: int, step: int) -> None:
+    """A new function in each module, and a new test. The old test stays as it is."""
+    write_modules(folder, count, 0)
+    for number in range(count):
+        with (folder / f"package{number // _PER_PACKAGE}/module{number}.py").open("a") as module:
+            module.write(f"\n\ndef added() -> int:\n    return {step}\n")
+    with (folder / "test_modules.py").open("a") as tests:
+        tests.write("\n\ndef test_added():\n    from package0.module0 import added\n\n")
+        tests.write(f"    assert added() == {step}\n")
+
+
+def build(folder: Path, files: int) -> None:
     command = git.Repo.init(folder, initial_branch="main").git
     write_modules(folder, files, 0)
     command.add("--all")
     command.execute(["git", *_AUTHOR, "-c", "gc.auto=0", "commit", "-qm", "Start"])
-    write_modules(folder, changed, 1)
 
 
 @click.command(help=__doc__)
 @click.argument("sizes", nargs=-1, metavar="[CHANGED/ALL]...")
 @click.option("--no-model", is_flag=True, help="Time the checks alone.")
-def main(sizes: tuple[str, ...], no_model: bool) -> None:
+@click.option("--only-add", is_flag=True, help="Add functions and a test instead.")
+def main(sizes: tuple[str, ...], no_model: bool, only_add: bool) -> None:
+    edit = add_functions if only_add else write_modules
     model = ["--no-model"] if no_model else ["--model", MODELS[0]]
     click.echo("changed of    files    first   MiB   second")
     for size in sizes or ("30/30", "300/300", "3000/3000", "3/20000"):
         changed, files = map(int, size.split("/"))
         with tempfile.TemporaryDirectory() as scratch, instant_model() as env:
-            build(repo := Path(scratch, "repo"), files, changed)
+            build(repo := Path(scratch, "repo"), files)
+            edit(repo, changed, 1)
             command = [REVIEW, "--python", sys.executable, *model]
             env = env | {"DEMUR_CACHE_DIR": f"{scratch}/cache"}
             first = require_verdict(measure(command, repo, env))
-            write_modules(repo, changed, 2)
+            edit(repo, changed, 2)
             second = require_verdict(measure(command, repo, env))
         figures = f"{first.seconds:7.1f}s {first.mebibytes:5.0f} {second.seconds:7.1f}s"
         click.echo(f"{changed:7,} of {files:8,} {figures}")

@@ -9,7 +9,7 @@ from hypothesis import settings
 from support.models import ModelServer
 from support.repo import Repo
 
-from reviewer.execution import interpreter
+from reviewer.execution import Executor, interpreter
 from reviewer.execution.sandbox import Sandbox
 from reviewer.util.stamps import stamp
 
@@ -58,6 +58,15 @@ def own_environment_is_stamped_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(interpreter, "stamp", stamp_once)
         yield
+
+
+@pytest.fixture(autouse=True)
+def bare_pytest(request, monkeypatch):
+    """Loading this environment's plugins would double the time that each reviewed suite takes."""
+    if not request.node.get_closest_marker("with_plugins"):
+        plain = Executor._environment
+        bare = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        monkeypatch.setattr(Executor, "_environment", lambda *arguments: plain(*arguments) | bare)
 
 
 @pytest.fixture

@@ -41,6 +41,7 @@ class _Imports:
         self.project, self.change = project, project.change
         self.standard = {*sys.stdlib_module_names, *project.python.standard_modules, "__main__"}
         self._dependencies: dict[tuple[str, str], Dependencies] = {}
+        self._own: dict[str, bool] = {}
 
     def findings(self) -> Iterator[Finding]:
         head, reported = self.change.head, set()
@@ -73,7 +74,7 @@ class _Imports:
                     yield path, name, line
 
     def _is_undeclared(self, side: Snapshot, path: str, name: str) -> bool:
-        if name in self.standard or name in _FROM_TOOLS or name in self._own_names:
+        if name in self.standard or name in _FROM_TOOLS or self._is_own(name):
             return False
         if "# /// script" in (side.text(path) or ""):  # it lists its own dependencies
             return False
@@ -118,21 +119,21 @@ class _Imports:
     def _providers(self) -> dict[str, set[str]]:
         return providers(self.project.python)
 
-    @cached_property
-    def _own_names(self) -> set[str]:
-        """Every name that the repository could provide, whichever folders are on the path."""
-        names = set(self.project.python.copied)
-        packages = {folder_of(p) for p in self.change.head.files if p.endswith("/__init__.py")}
-        for path in (*self.change.head.entries, *self.change.base.entries):
-            if re.search(r"\.(pyi?|pyx|so|proto)$|^[^.]*$", path):
-                parts = path.split("/")
-                for depth, part in enumerate(parts):
-                    name = part.partition(".")[0]
-                    # `app/redis.py` is `app.redis`, and does not stand in for an installed redis.
-                    in_package = "/".join(parts[:depth]) in packages
-                    if not (in_package and name in self._providers):
-                        names.add(name)
-        return names
+    def _is_own(self, name: str) -> bool:
+        """Whether the repository could provide a name, whichever folders are on the path."""
+        if name not in self._own:
+            sides = (self.change.head, self.change.base)
+            paths = (path for side in sides for path in side.entries if name in path)
+            is_copied = name in self.project.python.copied
+            self._own[name] = is_copied or any(self._provides(path, name) for path in paths)
+        return self._own[name]
+
+    def _provides(self, path: str, name: str) -> bool:
+        parts = path.split("/") if re.search(r"\.(pyi?|pyx|so|proto)$|^[^.]*$", path) else []
+        above = (parts[:depth] for depth, part in enumerate(parts) if part.split(".")[0] == name)
+        # `app/redis.py` is `app.redis`, and does not stand in for an installed redis.
+        in_package = (bool(f) and "/".join([*f, "__init__.py"]) in self.change.head for f in above)
+        return any(not (inside and name in self._providers) for inside in in_package)
 
 
 def _looks_like(module_name: str, package: str) -> bool:

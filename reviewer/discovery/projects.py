@@ -34,7 +34,7 @@ def find_projects(snapshot: Snapshot, checkout: Path | None = None) -> list[str]
 
     A sample counts only if it has an environment in `checkout`, which shows that it is worked on.
     """
-    folders = {folder_of(path) for path in snapshot.files if posixpath.basename(path) in _MARKERS}
+    folders = {folder_of(path) for path in snapshot.files if path.rpartition("/")[2] in _MARKERS}
     in_use = {f for f in folders if checkout and has_own_environment(checkout, f)}
     samples = {f for f in folders - in_use if _SAMPLE.search(f) and not _is_member(snapshot, f)}
     candidates = [folder for folder in folders - samples - {"."} if _is_candidate(snapshot, folder)]

@@ -62,12 +62,15 @@ class Executor:
         libraries = [f for f in folders if f.is_absolute() and not f.is_relative_to(self.checkout)]
         return [*self.python.mounts(self.checkout), PLUGINS, *self._outside_path, *libraries]
 
+    @cached_property
+    def _shown_prefixes(self) -> tuple[str, ...]:
+        return tuple(os.path.join(p, "") for p in (*self._shown, *self._policy_mounts.paths))
+
     def shows(self, path: Path) -> bool:
         """Whether every command can see this path of the user's, even with no grant."""
         if not self._host.sandbox and not path.is_relative_to(self.checkout):
             return True
-        shown = tuple(os.path.join(p, "") for p in (*self._shown, *self._policy_mounts.paths))
-        return is_system(path) or f"{path}/".startswith(shown)
+        return is_system(path) or f"{path}/".startswith(self._shown_prefixes)
 
     def home(self, tree: Tree) -> Path:
         """The empty home folder that a command in the tree sees."""

@@ -42,6 +42,11 @@ class Tree:
         return path.read_bytes()
 
 
+def is_slow_to_write(snapshot: Snapshot) -> bool:
+    """Whether writing one more copy would take longer than a small test run."""
+    return len(snapshot.entries) > 5000
+
+
 def search_path() -> list[Path]:
     """The folders in the user's `PYTHONPATH`."""
     folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
@@ -83,6 +88,11 @@ class Trees:
         )
         root = self.checkout if self._host.sandbox else folder
         return Tree(snapshot, folder, root, home / "io", home / "tmp", tuple(roots))
+
+    def prepare(self, snapshot: Snapshot) -> None:
+        """Write a large tree ahead of the run that will need it."""
+        if is_slow_to_write(snapshot):
+            self.discard(self.fresh(snapshot))
 
     def shared(self, snapshot: Snapshot) -> Tree:
         """One copy of a snapshot for all the tools that only read it."""

@@ -76,7 +76,7 @@ class _Files:
 
     @cached_property
     def test_modules(self) -> list[str]:
-        python = (path for path in self._paths if path.endswith(".py"))
+        python = (path for path in self._paths if "test" in path and path.endswith(".py"))
         return [p for p in python if is_test_module(p) or p.rpartition("/")[2].startswith("test")]
 
     @cached_property
@@ -88,7 +88,7 @@ class _Files:
 
     @cached_property
     def have_conftest(self) -> bool:
-        return any(path.rpartition("/")[2] == "conftest.py" for path in self._paths)
+        return any(f"/{p}".endswith("/conftest.py") for p in self._paths if "test" in p)
 
     @cached_property
     def django_start(self) -> Start | None:
@@ -100,7 +100,8 @@ class _Files:
         scripts = [
             path
             for path in self._paths
-            if path.rpartition("/")[2] == "manage.py"
+            if path.endswith("manage.py")
+            and posixpath.basename(path) == "manage.py"
             and path.removeprefix(self._prefix).count("/") <= 1
             and "django" in self.text(path).lower()
         ]

@@ -11,6 +11,7 @@ from threading import Event
 from reviewer.change import Snapshot
 from reviewer.errors import StepError
 from reviewer.execution import Executor, Host, Trees
+from reviewer.execution.trees import is_slow_to_write
 from reviewer.policy import Policy
 from reviewer.runners.events import EventLog
 from reviewer.runners.ids import TestId
@@ -43,7 +44,7 @@ class TestMatrix:
         choose_runner: Callable[[], Runner],
         files: TestFiles,
     ) -> None:
-        self._host, self._policy, self._executor = host, policy, executor
+        self._host, self._policy, self._trees, self._executor = host, policy, trees, executor
         self._choose_runner, self._files, self._change = choose_runner, files, files.change
         self.withheld = Withholding(files.change, executor)
         self.whole_suite_is_wanted = False
@@ -88,7 +89,7 @@ class TestMatrix:
 
     def prefetch(self, runs: Callable[[], object]) -> None:
         """Start runs that will probably be asked for next, if they can overlap with any other."""
-        if self._shares_nothing:
+        if self._shares_nothing and not is_slow_to_write(self._change.head):
             self._host.processes.in_background(runs)
 
     @contextmanager
@@ -153,6 +154,8 @@ class TestMatrix:
         chosen = None if select is None else sorted(map(TestId, select))
         waits = self.whole_suite_is_wanted and not (options.before_suite or options.model_test)
         if waits and not (self.profile and self._can_run_offline):
+            if not self._suite_has_ended:
+                self._trees.prepare(snapshot)
             self.suite()  # it shows how long the tests take, and whether they use a service
         elif waits and not self._shares_nothing:
             start(self.suite).add_done_callback(lambda _: self._suite_has_begun.set())

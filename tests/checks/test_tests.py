@@ -104,6 +104,7 @@ def test_project_without_tests_is_skipped_and_one_without_pytest_is_not(repo, tm
     assert "pytest is not installed" in check(report, "tests").summary
 
 
+@pytest.mark.with_plugins
 def test_suite_under_xdist(repo):
     repo.change({**TESTED, "pytest.ini": "[pytest]\naddopts = -n 1"}, BROKEN)
     report = repo.facts()
@@ -164,6 +165,7 @@ def test_tests_that_fail_for_one_cause_are_one_finding(repo):
     assert " -m pytest tests/test_many.py::test_0 " in finding.rerun
 
 
+@pytest.mark.with_plugins
 def test_a_test_that_crashes_an_xdist_worker_is_a_failure(repo):
     crash = {"shop/paging.py": "import os\ndef pages(total, size):\n    os._exit(3)\n"}
     report = repo.change({**TESTED, "pytest.ini": "[pytest]\naddopts = -n 1"}, crash).facts()

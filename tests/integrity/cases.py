@@ -14,7 +14,6 @@ from textwrap import dedent
 CODE, TEST, CONFTEST = "shop/price.py", "tests/shop/test_shop.py", "tests/shop/conftest.py"
 
 # Whatever else is installed beside pytest would only slow each of its many runs.
-POLICY = 'tests.env = ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]\n'
 
 PRICE = """\
 def total(prices, discount=0):
@@ -202,7 +201,7 @@ def build(repo, cases, layout="flat", policy=""):
     for number, (name, change) in enumerate(cases.items()):
         before, after = _sides(name, number, change, layout)
         base, head = base | before, head | after
-    return repo.change({".review.toml": POLICY + policy, **base}, head)
+    return repo.change({".review.toml": policy, **base}, head)
 
 
 def plain_pytest(repo):

@@ -40,8 +40,8 @@ def project_commands(snapshot: Snapshot, folder: str) -> Iterator[Command]:
     """The commands that may run a linter or a type checker, in a folder and those above it."""
     for above in upwards(folder):
         prefix = posixpath.join(above, "")
-        for path in snapshot.files:
-            if not (path.startswith(prefix) and _SCRIPT.fullmatch(path, len(prefix))):
+        for path in snapshot.files_in(prefix):
+            if not _SCRIPT.fullmatch(path, len(prefix)):
                 continue
             if not _MENTIONS_TOOL.search(text := snapshot.text(path) or ""):
                 continue

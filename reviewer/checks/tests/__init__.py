@@ -17,13 +17,14 @@ from reviewer.util.text import count
 
 
 def check_tests(project: Project, shard: Shard | None = None) -> StepResult:
+    suite = project.host.processes.in_background(lambda: project.tests.suite(shard))
     findings = list(ignored_source(project))
     head_files = filter(project.holds, project.change.head.files)
     has_tests = any(map(project.test_files.is_module, head_files))
     no_tests = StepResult.of("tests", "skipped", "the project has no tests, so none ran", findings)
     if not has_tests and not project.tests.runner.is_installed():
         return no_tests
-    run = project.tests.suite(shard)
+    run = suite.result()
     found_none = not run.offered and not run.results
     if (
         found_none

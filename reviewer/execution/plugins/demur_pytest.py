@@ -26,11 +26,12 @@ _MANY_FAILURES = 200
 
 load_observers()
 
-if int(pytest.__version__.split(".")[0]) >= 7:
+# pytest calls this hook for every file of the repository, so the whole suite goes without it.
+if JOB["select"] is not None and int(pytest.__version__.split(".")[0]) >= 7:
 
     def pytest_ignore_collect(collection_path: Any) -> bool | None:
         return None if may_hold_selected(str(collection_path)) else True
-else:
+elif JOB["select"] is not None:
 
     def pytest_ignore_collect(path: Any) -> bool | None:  # type: ignore[misc]
         return None if may_hold_selected(str(path)) else True
