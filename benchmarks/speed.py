@@ -47,6 +47,12 @@ def plain_tools(
 @click.option("--policy")
 @click.option("--mypy", "types", default="", help="mypy's arguments.  [default: changed files]")
 @click.option(
+    "--also",
+    multiple=True,
+    metavar="COMMAND",
+    help="Another linter or type checker that the project runs, and so `review` does too.",
+)
+@click.option(
     "--fault",
     nargs=2,
     metavar="OLD NEW",
@@ -60,6 +66,7 @@ def main(
     base: str,
     policy: str | None,
     types: str,
+    also: tuple[str, ...],
     fault: tuple[str, str] | None,
     shards: bool,
     memory: bool,
@@ -85,6 +92,7 @@ def main(
     with tempfile.TemporaryDirectory() as scratch, instant_model() as env:
         env |= {"DEMUR_CACHE_DIR": f"{scratch}/demur", "RUFF_CACHE_DIR": f"{scratch}/ruff"}
         tools = plain_tools(repo, base, policy, changed, types, scratch)
+        tools |= {Path(words[0]).name: words for words in map(shlex.split, also)}
         try:
             for _ in range(rounds + 1):  # the first round only warms the caches
                 edit(original)

@@ -7,6 +7,7 @@ from reviewer.checks.static.results import check_result
 from reviewer.checks.static.tools import MYPY
 from reviewer.findings import StepResult
 from reviewer.project import Project
+from reviewer.util.parallel import each
 
 
 def check_types(project: Project) -> StepResult:
@@ -14,7 +15,7 @@ def check_types(project: Project) -> StepResult:
     if not any(map(is_python, (*change.by_old_path, *change.by_new_path))):
         return StepResult.of("types", "skipped", "no Python file changed")
     tools = tools_in_use(project, "types")
-    own = [run_tool(project, tool, invocations) for tool, invocations in tools.items()]
+    own = each(lambda tool: run_tool(project, tool, tools[tool]), tools)
     if any(result.installed for result in own):
         return check_result(project, "types", own, Comparison())
     with_notes = not tools and project.python.has("mypy")

@@ -21,7 +21,7 @@ from reviewer.execution.trees import Tree, Trees
 from reviewer.util.cache import write_whole
 
 FEWEST_FILES, _FEWEST_BYTES = 10, 30_000
-"""Compiling less than both of these is not worth a process."""
+"""A process is worth this many files, or this much of the tests, which are slow to rewrite."""
 
 
 class Bytecode:
@@ -43,7 +43,7 @@ class Bytecode:
             return
         kept = self._kept(used)
         missing = [path for path in _compiled_in(used) if path not in kept]
-        sizes = (used.snapshot.size(_source(path)) for path in missing)
+        sizes = (used.snapshot.size(_source(path)) for path in missing if "-pytest-" in path)
         if len(missing) >= FEWEST_FILES or sum(sizes) >= _FEWEST_BYTES:
             with suppress(OSError, StepError, UnicodeError):
                 kept |= self._compile(used, missing)

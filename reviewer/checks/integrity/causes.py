@@ -53,9 +53,11 @@ class CauseSearch:
         self._noticed: dict[bool, set[TestId]] = {}
 
     def old_tests(self, code: Snapshot, tests: Set[TestId], attempt: int = 1) -> Outcomes:
+        """Their failures have no useful message: formatting those can take most of a run."""
         snapshot = self._base_tests.combine(tests=self.base, code=code)
         observers = self._names.observer(follow_moves=True)
-        return run_tests(self._project, snapshot, functions(tests), observers, attempt)
+        select = functions(tests)
+        return run_tests(self._project, snapshot, select, observers, attempt, outcomes_only=True)
 
     def retry(self, tests: Set[TestId]) -> Outcomes:
         """Run old tests on the head's code again, and note the edited functions that they call."""

@@ -58,9 +58,11 @@ def run_tests(
     select: Iterable[str] | None,
     observers: Mapping[str, Mapping[str, object]] | None = None,
     attempt: int = 1,
+    *,
+    outcomes_only: bool = False,
 ) -> Outcomes:
     """A test in which the runner dies or hangs has failed, and the run goes on without it."""
-    options = RunOptions(observers=observers or {}, attempt=attempt)
+    options = RunOptions(observers=observers or {}, attempt=attempt, outcomes_only=outcomes_only)
     results: dict[TestId, TestResult] = {}
     events: list[dict[str, Any]] = []
     for _ in range(1 + _MOST_RESTARTS):
