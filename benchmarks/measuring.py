@@ -37,6 +37,15 @@ def measure(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) ->
     return Measured(time.monotonic() - started, peak / 1024, p.returncode)
 
 
+def timed(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> Measured:
+    """Without the memory, since watching that slows a short run."""
+    started = time.monotonic()
+    done = subprocess.run(
+        command, cwd=cwd, env={**os.environ, **env}, capture_output=True, check=False
+    )
+    return Measured(time.monotonic() - started, 0, done.returncode)
+
+
 def require_verdict(run: Measured) -> Measured:
     if run.code not in (0, 1):
         sys.exit(f"`review` exited with {run.code}, so its time means nothing. Run it to see why.")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import click
 import git
-from measuring import MODELS, REVIEW, instant_model, measure, require_exit
+from measuring import MODELS, REVIEW, instant_model, measure, require_exit, timed
 
 from reviewer.change.kinds import is_python, is_source
 from reviewer.checks.static.programs import our_ruff
@@ -86,7 +86,7 @@ def main(
         (repo / source).write_text(f"{text}# edit {next(edits)}\n", "utf-8")
 
     def time_review(name: str, *options: str, expected: int = 0) -> None:
-        run = measure([*review, "--no-model", *options], repo, env)
+        run = timed([*review, "--no-model", *options], repo, env)
         seconds[name].append(require_exit(run, expected).seconds)
 
     with tempfile.TemporaryDirectory() as scratch, instant_model() as env:
@@ -97,7 +97,10 @@ def main(
             for _ in range(rounds + 1):  # the first round only warms the caches
                 edit(original)
                 for name, command in tools.items():
-                    seconds[name].append(measure(command, repo, env).seconds)
+                    run = timed(command, repo, env)
+                    if run.code not in (0, 1):
+                        sys.exit(f"`{shlex.join(command)}` exited with {run.code}")
+                    seconds[name].append(run.seconds)
                 seconds[IN_A_ROW].append(sum(seconds[name][-1] for name in tools))
                 time_review(AFTER_AN_EDIT)
                 time_review("the same tree again")

@@ -13,7 +13,6 @@ from reviewer.checks.saved import load_saved_checks
 from reviewer.errors import UsageError
 from reviewer.findings import Report, StepResult
 from reviewer.model_review.triage import skipped_model_review
-from reviewer.plan.document import NOT_COMPARED, Plan, load_plan
 from reviewer.policy import Policy
 from reviewer.session import Session, open_session
 from reviewer.state import last_review
@@ -23,6 +22,7 @@ from reviewer.util.progress import Progress, silent
 
 if TYPE_CHECKING:
     from reviewer.model_review.context import ReviewContext
+    from reviewer.plan.document import Plan
 
 
 def review(
@@ -54,7 +54,11 @@ def review(
     """
     _refuse_conflicts(models, no_model, only, shard, facts)
     without_model = "--no-model" if no_model else "--only" if only else ""
-    proposal = load_plan(plan) if plan else None
+    proposal = None
+    if plan:
+        from reviewer.plan.document import NOT_COMPARED, load_plan
+
+        proposal = load_plan(plan)
     with open_session(
         repo, base=base, head=head, staged=staged, policy=policy, python=python, use_cache=use_cache
     ) as session:

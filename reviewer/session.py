@@ -1,7 +1,6 @@
 """Opening a change for review, and cleaning up after it however the review ends."""
 
 import posixpath
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from reviewer.discovery.files import pyproject, table
 from reviewer.discovery.layout import find_layout
 from reviewer.discovery.package_tool import package_tool
 from reviewer.execution import Host
-from reviewer.execution.interpreter import Interpreter, describe
+from reviewer.execution.interpreter import Interpreter, describe_cached
 from reviewer.execution.process import Processes
 from reviewer.execution.sandbox import Sandbox
 from reviewer.execution.scratch import scratch_folder
@@ -127,9 +126,7 @@ def _open_projects(
     def open_project(settings: ProjectSettings) -> Project:
         found = find_python(change, settings, python)
         if found not in described:
-            is_ours = found.command == sys.executable
-            plain = host.python if is_ours else describe(found.command, change.store.root)
-            described[found] = plain.replace(origin=found.origin)
+            described[found] = describe_cached(*found, host.checkout, host.cache)
         interpreter = described[found]
         register_interpreter(interpreter.executable, interpreter.version)
         return Project(host, change, layout.policy_for(settings, policy), settings, interpreter)

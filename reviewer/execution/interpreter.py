@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from reviewer.errors import UsageError
 from reviewer.findings import Frozen
+from reviewer.util.cache import Cache
 from reviewer.util.stamps import stamp
 from reviewer.util.text import decode, digest, trim
 
@@ -27,6 +28,8 @@ class Interpreter(Frozen):
     version: tuple[int, int, int]
     prefixes: tuple[Path, ...]
     path: tuple[Path, ...]
+    absent: tuple[Path, ...] = ()
+    """Folders that would be on the path if they existed."""
     editable: tuple[Path, ...]
     copied: tuple[str, ...]
     """Packages installed by copying a local folder. Tests must import the tree's instead."""
@@ -69,10 +72,10 @@ class Interpreter(Frozen):
     def fingerprint(self, checkout: Path) -> str:
         """Changes with any file on the import path, except those that come from the tree."""
         sources = [stamp(folder) for folder in self._external_sources(checkout)]
-        return digest(self.executable, self.version, self._library_stamps, sources)
+        return digest(self.executable, self.version, self.library_stamps, sources)
 
     @cached_property
-    def _library_stamps(self) -> list[str]:
+    def library_stamps(self) -> list[str]:
         return [stamp(folder) for folder in self.libraries]
 
     def _external_sources(self, checkout: Path) -> list[Path]:
@@ -116,3 +119,32 @@ def describe(python: str, checkout: Path) -> Interpreter:
     except ValidationError:
         stderr = trim(decode(done.stderr), 400).strip()
         raise UsageError(f"{python} is not Python 3.8 or later. {stderr}", _FIX) from None
+
+
+class _Described(Frozen):
+    python: Interpreter
+    stamps: list[str]
+
+    @property
+    def still_holds(self) -> bool:
+        python = self.python
+        same_folders = all(map(os.path.exists, python.path)) and not any(
+            map(os.path.exists, python.absent)
+        )
+        return same_folders and python.library_stamps == self.stamps
+
+
+def describe_cached(python: str, origin: str, checkout: Path, cache: Cache) -> Interpreter:
+    """A virtual environment's description is kept for as long as its files stay as they are."""
+    executable = Path(os.path.abspath(shutil.which(python) or python))
+    settings = executable.parent.parent / "pyvenv.cfg"
+    if not (cache.enabled and settings.is_file()):
+        return describe(python, checkout).replace(origin=origin)
+    key = ["interpreter", executable, origin, checkout, stamp(executable), stamp(settings)]
+    if (known := cache.get(key, _Described)) and known.still_holds:
+        return known.python
+    found = describe(python, checkout).replace(origin=origin)
+    # One that sees the user's own packages depends on more, and so does a wrapper script.
+    if not found.user_base and found.executable == executable and executable.is_symlink():
+        cache.put(key, _Described(python=found, stamps=found.library_stamps))
+    return found

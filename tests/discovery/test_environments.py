@@ -9,8 +9,10 @@ import pytest
 from support.environments import site_packages
 
 from reviewer.errors import UsageError
+from reviewer.execution import interpreter
 from reviewer.execution.interpreter import describe
 from reviewer.session import open_session
+from reviewer.util.cache import Cache
 
 PYPROJECT = {"pyproject.toml": '[project]\nname = "My_Shop"\n'}
 
@@ -139,3 +141,20 @@ def test_the_fingerprint_covers_the_whole_import_path(repo, home, place):
         return describe(str(python), repo.path).fingerprint(repo.path)
 
     assert fingerprint_with("1") != fingerprint_with("22")
+
+
+def test_a_kept_description_follows_the_environment(repo, home, monkeypatch):
+    python = environment(home / "env")
+    source, asked = home / "source", []
+    monkeypatch.setattr(interpreter, "describe", lambda *a: asked.append(a) or describe(*a))
+
+    def has_source():
+        return source in interpreter.describe_cached(str(python), "", repo.path, Cache()).path
+
+    assert (has_source(), has_source(), len(asked)) == (False, False, 1)
+    (site_packages(python) / "more.pth").write_text(f"{source}\n")
+    assert (has_source(), len(asked)) == (False, 2)
+    source.mkdir()
+    assert has_source()
+    source.rmdir()
+    assert not has_source()

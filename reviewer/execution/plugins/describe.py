@@ -54,12 +54,26 @@ def forbid_reading(checkout: str) -> None:
     sys.addaudithook(refuse)
 
 
+def run_site() -> list[str]:
+    """Set up the import path. Returns the folders that `.pth` files name, and that are absent."""
+    exists, asked = os.path.exists, []
+
+    def noting(path: str) -> bool:
+        asked.append(path)
+        return exists(path)
+
+    vars(os.path)["exists"] = noting
+    site.main()
+    vars(os.path)["exists"] = exists
+    return [path for path in asked if isinstance(path, str) and not exists(path)]
+
+
 def main() -> None:
     del sys.path[0]
     forbid_reading(os.path.realpath(sys.argv[1]))
     # An editable install can put the checkout's own sitecustomize.py within reach.
     site.execsitecustomize = site.execusercustomize = lambda: None
-    site.main()
+    absent = run_site()
     folders = [folder for folder in sys.path if os.path.exists(folder)]
     editable, copied = local_installs(folders)
     description = {
@@ -67,6 +81,7 @@ def main() -> None:
         "prefixes": [sys.prefix, sys.base_prefix, sys.base_exec_prefix],
         "executable": sys.executable,
         "path": folders,
+        "absent": absent,
         "editable": editable,
         "copied": copied,
         "standard_modules": sorted(getattr(sys, "stdlib_module_names", ())),
