@@ -2,6 +2,7 @@
 
 import socket
 import tempfile
+from pathlib import Path
 
 import pytest
 from support.repo import SHOP, check, only, rules
@@ -135,6 +136,20 @@ def test_an_old_failure_is_named_and_the_suites_own_output_is_not_withheld(repo,
     for form in ("text", "markdown", "json", "sarif"):
         shown = repo.run("--no-model", "--format", form).stdout.replace("\\", "")
         assert "test_red" in shown and "assert (1 + 1) == 3" in shown, form
+
+
+@pytest.mark.parametrize(("is_old", "verdict"), [(True, "needs-human"), (False, "blocked")])
+def test_what_the_users_own_pytest_left_in_tmp_is_not_withheld(repo, sandbox, is_old, verdict):
+    with tempfile.TemporaryDirectory(prefix="pytest-of-", dir="/tmp") as folder:
+        (left_over := Path(folder, "pytest-0/test_export0")).mkdir(parents=True)
+        (left_over / "rates.txt").write_text("2")
+        login = folder.removeprefix("/tmp/pytest-of-")
+        conftest = {"conftest.py": f"import os\nos.environ['LOGNAME'] = {login!r}\n"}
+        test = {"tests/test_a.py": "def test_export(tmp_path):\n    open(tmp_path / 'rates.txt')\n"}
+        repo.change({**TESTED, **conftest, **(test if is_old else {})}, {**EDIT, **test})
+        report = repo.facts()
+    assert report.verdict == verdict
+    assert "did not have" not in report.model_dump_json()
 
 
 def test_a_granted_file_is_part_of_the_cache_key(repo, user):

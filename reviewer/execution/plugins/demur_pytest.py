@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE, since it has no assertions and its bytecode cannot be saved
 
 from __future__ import annotations
 
+import os
 from typing import Any, Iterator
 
 import pytest
@@ -23,6 +24,11 @@ from demur_events import (  # type: ignore[import-not-found]
 )
 
 _MANY_FAILURES = 200
+
+# In the sandbox's empty /tmp, `tmp_path` would get the names that the user's own first runs had,
+# and what those left behind would look like files that the tests lack.
+if os.environ.get("TMPDIR") == "/tmp":
+    os.makedirs(os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/tmp/demur"), exist_ok=True)
 
 load_observers()
 
