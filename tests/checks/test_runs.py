@@ -156,6 +156,23 @@ def test_standby_runs_that_are_not_needed_leave_nothing_behind(
     assert not [child for child in psutil.Process().children() if child.name() == "bwrap"]
 
 
+def test_the_base_runs_beside_the_suite_if_it_had_old_failures_last_time(
+    repo, sandbox, monkeypatch
+):
+    red = {"tests/test_red.py": "def test_red():\n    assert 1 + 1 == 3\n"}
+    repo.change({**SHOP, **red, **only("tests")}, {"notes.txt": ""}).facts()
+    run, both, whole = Launcher.run, threading.Barrier(2, timeout=60), []
+
+    def meeting(self, runner, snapshot, select, options, **more):
+        if select is None:
+            whole.append(both.wait())
+        return run(self, runner, snapshot, select, options, **more)
+
+    monkeypatch.setattr(Launcher, "run", meeting)
+    report = repo.write({"notes.txt": "more"}).facts()
+    assert (report.verdict, check(report, "tests").old, len(whole)) == ("needs-human", 1, 2)
+
+
 def test_progress_counts_tests(repo):
     seen = []
     slow = "import time\ndef test_slow():\n    time.sleep(0.5)\n"

@@ -5,19 +5,21 @@ from collections import Counter
 from reviewer.change.kinds import is_native
 from reviewer.checks.tests import findings as describe
 from reviewer.checks.tests.failures import Failures, FailureSorter
-from reviewer.checks.tests.history import save_history
+from reviewer.checks.tests.history import load_history, save_history
 from reviewer.checks.tests.ignored_source import ignored_source
 from reviewer.checks.tests.influence import influence
 from reviewer.checks.tests.skips import doubtful_skips
 from reviewer.discovery.installed import unmet_requirements
 from reviewer.findings import Finding, Status, StepResult
 from reviewer.project import Project
-from reviewer.runners import Shard, TestRun
+from reviewer.runners import RunOptions, Shard, TestRun
 from reviewer.util.text import count
 
 
 def check_tests(project: Project, shard: Shard | None = None) -> StepResult:
     suite = project.host.processes.in_background(lambda: project.tests.suite(shard))
+    if load_history(project).old:  # only the base's whole suite can show that they are still old
+        project.tests.prefetch(lambda: project.tests.base_suite(RunOptions(shard=shard)))
     findings = list(ignored_source(project))
     head_files = filter(project.holds, project.change.head.files)
     has_tests = any(map(project.test_files.is_module, head_files))

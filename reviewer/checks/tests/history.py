@@ -1,4 +1,4 @@
-"""Which tests failed in a project's last review. It only decides what `--fail-fast` runs first."""
+"""Which tests failed in a project's last review. It only decides what runs first."""
 
 from collections.abc import Sequence
 
