@@ -222,7 +222,8 @@ class TestMatrix:
             run = self._in_fresh_tree(snapshot, select, options, network=False, may_stall=True)
             if run.left_network_alone:
                 return run
-            self._network_was_missed = True
+            # That some test in the whole suite needs it says little about a few of them.
+            self._network_was_missed |= select is not None
         with exclusive(checkout):
             if is_suite:
                 self._suite_has_begun.set()

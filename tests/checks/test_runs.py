@@ -211,3 +211,25 @@ def test_a_run_goes_out_of_turn_only_if_no_process_asks_for_the_network(repo, sa
         assert result.result(timeout=120).passed
         was_repeated = started.acquire(blocking=False)
     assert was_repeated == (attempt != "nothing")
+
+
+def test_a_small_run_goes_out_of_turn_although_the_whole_suite_needs_the_network(repo, sandbox):
+    test = "import socket\ndef test_it():\n    socket.socket().connect_ex(('127.0.0.1', 9))\n"
+    repo.change({**SHOP, **FAR, "tests/test_net.py": test}, {"notes.txt": ""})
+    with open_session(repo.path) as session:
+        tests, started = session.root.tests, threading.Semaphore(0)
+        tests.on_start = started.release
+        with schedule.exclusive(repo.path):
+            whole = start(tests.base_suite)
+            assert started.acquire(timeout=120)
+        assert whole.result(timeout=120).uses_services
+        with schedule.exclusive(repo.path):
+            small = start(lambda: tests.run(session.change.base, select=FAR))
+            assert small.result(timeout=60).passed
+
+
+def test_fail_fast_does_not_block_a_new_test_that_relies_on_an_earlier_one(repo):
+    old = "rows = []\ndef test_insert():\n    rows.append(1)\n"
+    new = old + "def test_count():\n    assert rows == [1]\n"
+    repo.change({**SHOP, **only("tests"), "tests/test_rows.py": old}, {"tests/test_rows.py": new})
+    assert repo.facts(fail_fast=True).verdict == "needs-human"
