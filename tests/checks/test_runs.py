@@ -228,8 +228,15 @@ def test_a_small_run_goes_out_of_turn_although_the_whole_suite_needs_the_network
             assert small.result(timeout=60).passed
 
 
-def test_fail_fast_does_not_block_a_new_test_that_relies_on_an_earlier_one(repo):
-    old = "rows = []\ndef test_insert():\n    rows.append(1)\n"
-    new = old + "def test_count():\n    assert rows == [1]\n"
-    repo.change({**SHOP, **only("tests"), "tests/test_rows.py": old}, {"tests/test_rows.py": new})
-    assert repo.facts(fail_fast=True).verdict == "needs-human"
+@pytest.mark.parametrize("failed_last_time", [False, True])
+def test_fail_fast_does_not_block_a_new_test_that_relies_on_an_earlier_one(
+    repo, monkeypatch, failed_last_time
+):
+    monkeypatch.setattr(nearest, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(nearest, "_SHARE_OF_SUITE", 1000)
+    path, old = "tests/test_rows.py", "rows = []\ndef test_insert():\n    rows.append(1)\n"
+    new = old + "def test_count():\n    assert len(rows) == {}\n"
+    repo.change({**SHOP, **only("tests"), path: old}, {path: new.format(2)})
+    if failed_last_time:
+        assert repo.facts().verdict == "blocked"
+    assert repo.write({path: new.format(1)}).facts(fail_fast=True).verdict == "needs-human"

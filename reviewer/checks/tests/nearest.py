@@ -31,11 +31,14 @@ def check_nearest(project: Project) -> StepResult:
             return StepResult()  # the whole suite is as quick
         # The runner starts more slowly now, beside the standby runs and the other checks.
         seconds = 2 * profile.start_up + (profile.seconds - profile.start_up) * _SHARE_OF_SUITE
+    # A new or edited test may rely on earlier ones in its file, and the base cannot show that.
+    edited = project.change.by_new_path
+    failed = [TestId(test.path) if test.path in edited else test for test in history.new]
     options = RunOptions(
         stop_at_failure=True,
         before_suite=True,
         exclude=history.old,
-        order=(*history.new, *_nearest_files(project)),
+        order=tuple(dict.fromkeys([*failed, *_nearest_files(project)])),
         seconds=max(seconds, _LEAST_SECONDS),
     )
     if not options.order or not tests.runner.is_installed():
