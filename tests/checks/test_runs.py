@@ -91,11 +91,16 @@ def test_fail_fast_still_finds_a_failure_far_from_the_change(repo):
 
 
 @pytest.fixture
-def launches(monkeypatch, sandbox):
-    """Any suite counts as long and slow to start. Lists whether each run was a standby."""
-    monkeypatch.setattr(matrix, "_SLOW_START_SECONDS", 0)
+def long_suite(monkeypatch):
+    """Any suite is long enough for `--fail-fast` to run the nearest tests first."""
     monkeypatch.setattr(nearest, "_LEAST_SECONDS", 0)
     monkeypatch.setattr(nearest, "_SHARE_OF_SUITE", 1000)
+
+
+@pytest.fixture
+def launches(monkeypatch, sandbox, long_suite):
+    """Any suite counts as slow to start. Lists whether each run was a standby."""
+    monkeypatch.setattr(matrix, "_SLOW_START_SECONDS", 0)
     run, seen = Launcher.run, []
 
     def noting(self, runner, snapshot, select, options, **more):
@@ -230,10 +235,8 @@ def test_a_small_run_goes_out_of_turn_although_the_whole_suite_needs_the_network
 
 @pytest.mark.parametrize("failed_last_time", [False, True])
 def test_fail_fast_does_not_block_a_new_test_that_relies_on_an_earlier_one(
-    repo, monkeypatch, failed_last_time
+    repo, long_suite, failed_last_time
 ):
-    monkeypatch.setattr(nearest, "_LEAST_SECONDS", 0)
-    monkeypatch.setattr(nearest, "_SHARE_OF_SUITE", 1000)
     path, old = "tests/test_rows.py", "rows = []\ndef test_insert():\n    rows.append(1)\n"
     new = old + "def test_count():\n    assert len(rows) == {}\n"
     repo.change({**SHOP, **only("tests"), path: old}, {path: new.format(2)})
