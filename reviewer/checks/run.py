@@ -20,6 +20,7 @@ from reviewer.util.parallel import Once, each, start
 from reviewer.util.progress import Progress
 
 _SUITES_LEAD_SECONDS = 2
+_STATIC_CHECKS = ("lint", "types", "security")
 # Threads that import a package and one of its modules at the same time can deadlock.
 _importing = Lock()
 
@@ -50,7 +51,7 @@ class Job:
 
     @property
     def runs_tests(self) -> bool:
-        return self.name not in ("lint", "types", "security")
+        return self.name not in _STATIC_CHECKS
 
     @property
     def cache_key(self) -> list[object]:
@@ -130,6 +131,7 @@ class _Scheduler:
     ) -> None:
         self._session, self._only, self._progress, self._stop_if = session, only, progress, stop_if
         self._stopped = False
+        self._static_left = {project: set(_STATIC_CHECKS) for project in session.projects}
         self._nearest: Once[StepResult | None] = Once()
         # The suite usually ends last, so nothing competes with it until its process has started.
         self._tests_started = Event()
@@ -144,6 +146,10 @@ class _Scheduler:
         finally:
             if job.name == "tests":
                 self._tests_started.set()
+            elif not job.runs_tests:
+                self._static_left[job.project].discard(job.name)
+                if not self._static_left[job.project]:
+                    job.project.trees.discard_shared()
 
     def _result(self, job: Job) -> StepResult:
         if self._only and job.name not in self._only:

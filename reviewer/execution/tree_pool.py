@@ -17,6 +17,7 @@ from reviewer.change import Snapshot
 from reviewer.execution.scratch import scratch_folder
 from reviewer.execution.tree_copy import TreeCopy, notices_every_write
 from reviewer.util.cache import cache_home, cache_limit
+from reviewer.util.parallel import start
 
 FEWEST_FILES = 300
 """A smaller tree is quicker to write anew."""
@@ -42,17 +43,22 @@ class TreePool:
             snapshot.check_out(self._scratch / place)
             return self._scratch / place
         copy.write_missing(snapshot)
-        with self._lock:
-            self._lent[copy.folder] = copy
+        self._lent[copy.folder] = copy
+        start(self._check_next)
         return copy.folder
 
+    def spare_trees(self, repository: str) -> int:
+        """How many trees could be lent now without writing one anew."""
+        return len(self._idle) + len(self._kept_trees(repository))
+
     def give_back(self, folder: Path) -> None:
-        with self._lock:
-            copy = self._lent.pop(folder, None)
+        copy = self._lent.pop(folder, None)
         if copy and not _stays_in_use(folder):
-            with self._lock, suppress(OSError):
+            with suppress(OSError):
                 copy.move(self._new_folder() / "tree")
-                self._idle.append(copy)
+                self._idle.insert(0, copy)
+            if self._lent:
+                start(self._check_next)
 
     def close(self) -> None:
         """Keep the trees for the next review. Call it once the review's processes have ended."""
@@ -84,6 +90,15 @@ class TreePool:
         assert self._work_area
         return self._work_area / f"idle-{uuid.uuid4().hex}"
 
+    def _check_next(self) -> None:
+        """While another run goes on, get an idle tree ready for a later one."""
+        with self._lock:
+            if copy := next((c for c in reversed(self._idle) if not c.is_checked), None):
+                try:
+                    copy.check_ahead()
+                except (OSError, RecursionError):
+                    self._idle.remove(copy)  # A run made it unfit.
+
     def _reuse(self, snapshot: Snapshot, folder: Path) -> TreeCopy:
         for copy in self._candidates(snapshot.repository):
             try:
@@ -99,7 +114,7 @@ class TreePool:
     def _candidates(self, repository: str) -> Iterator[TreeCopy]:
         while self._idle:
             yield self._idle.pop()
-        for kept in self._kept.glob(f"kept-{repository}-*") if self._kept else ():
+        for kept in self._kept_trees(repository):
             try:
                 ours = kept.rename(self._new_folder())
                 copy = TreeCopy(ours / "tree", repository)
@@ -107,6 +122,9 @@ class TreePool:
             except (OSError, ValueError, TypeError):
                 continue  # Another review took it first, or it is damaged.
             yield copy
+
+    def _kept_trees(self, repository: str) -> list[Path]:
+        return list(self._kept.glob(f"kept-{repository}-*")) if self._kept else []
 
     def _keep(self, copy: TreeCopy, kept: Path) -> None:
         # What a run added, such as a granted `.env`, must not stay in the cache.

@@ -42,7 +42,7 @@ class Tree:
         return path.read_bytes()
 
 
-def is_slow_to_write(snapshot: Snapshot) -> bool:
+def _is_slow_to_write(snapshot: Snapshot) -> bool:
     """Whether writing one more copy would take longer than a small test run."""
     return len(snapshot.entries) > 5000
 
@@ -58,6 +58,7 @@ class Trees:
         self._host, self.change, self._folder, self._python = host, change, folder, python
         self.checkout = change.store.root
         self._shared: Once[Tree] = Once()
+        self._shared_trees: list[Tree] = []
 
     @cached_property
     def built(self) -> list[str]:
@@ -91,12 +92,28 @@ class Trees:
 
     def prepare(self, snapshot: Snapshot) -> None:
         """Write a large tree ahead of the run that will need it."""
-        if is_slow_to_write(snapshot):
+        if _is_slow_to_write(snapshot):
             self.discard(self.fresh(snapshot))
+
+    def are_quick(self, snapshot: Snapshot, count: int) -> bool:
+        """Whether this many copies can be had at once, without writing a large tree."""
+        spare = self._host.tree_pool.spare_trees
+        return not _is_slow_to_write(snapshot) or spare(snapshot.repository) >= count
 
     def shared(self, snapshot: Snapshot) -> Tree:
         """One copy of a snapshot for all the tools that only read it."""
-        return self._shared.get(snapshot.id, lambda: self.fresh(snapshot))
+
+        def write() -> Tree:
+            self._shared_trees.append(tree := self.fresh(snapshot))
+            return tree
+
+        return self._shared.get(snapshot.id, write)
+
+    def discard_shared(self) -> None:
+        """Call it once those tools have ended."""
+        trees, self._shared_trees, self._shared = self._shared_trees, [], Once()
+        for tree in trees:
+            self.discard(tree)
 
     def discard(self, tree: Tree) -> None:
         """Call it once no command runs in the tree, so that a later run can have its files."""

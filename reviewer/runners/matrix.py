@@ -11,7 +11,6 @@ from threading import Event
 from reviewer.change import Snapshot
 from reviewer.errors import StepError
 from reviewer.execution import Executor, Host, Trees
-from reviewer.execution.trees import is_slow_to_write
 from reviewer.policy import Policy
 from reviewer.runners.events import EventLog
 from reviewer.runners.ids import TestId
@@ -89,7 +88,8 @@ class TestMatrix:
 
     def prefetch(self, runs: Callable[[], object]) -> None:
         """Start runs that will probably be asked for next, if they can overlap with any other."""
-        if self._shares_nothing and not is_slow_to_write(self._change.head):
+        # The caller's own run needs a tree too.
+        if self._shares_nothing and self._trees.are_quick(self._change.head, count=2):
             self._host.processes.in_background(runs)
 
     @contextmanager

@@ -101,6 +101,40 @@ def test_a_reused_tree_equals_a_new_one(repo, tmp_path):
     assert [(f.name, f.read_text()) for f in outside.iterdir()] == [("d.txt", "the user's")]
 
 
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_tree_that_is_checked_during_another_run_equals_a_new_one(
+    repo, tmp_path, monkeypatch, damage
+):
+    monkeypatch.setattr(tree_pool, "start", lambda work: work())
+    repo.change(FILES, {"a.py": "a = 2\n", "pkg/e.txt": "e\n"})
+    (outside := tmp_path / "outside").mkdir()
+    with open_session(repo.path) as session:
+        change, trees = session.change, session.root.trees
+        crlf = change.head.with_files({".gitattributes": b"*.txt text eol=crlf"})
+        no_folder = change.head.with_files({"other/d.txt": None})
+        trees.fresh(change.head)
+        for side in (change.head, change.base, change.head, no_folder, change.head, crlf):
+            tree = trees.fresh(side)
+            assert contents(tree.folder) == written_anew(side)
+            damage(tree.folder / "pkg/deep/c.txt", outside)
+            trees.discard(tree)
+
+
+def test_a_large_tree_is_quick_to_have_only_while_one_is_spare(repo, monkeypatch):
+    monkeypatch.setattr("reviewer.execution.trees._is_slow_to_write", lambda snapshot: True)
+    repo.commit(FILES)
+    with open_session(repo.path) as session:
+        head, trees = session.change.head, session.root.trees
+        first = stamp(trees.shared(head))
+        assert not trees.are_quick(head, count=1)
+        trees.discard_shared()
+        assert trees.are_quick(head, count=1)
+        assert not trees.are_quick(head, count=2)
+        assert stamp(trees.fresh(head)) == first
+    with open_session(repo.path) as session:
+        assert session.root.trees.are_quick(session.change.head, count=1)
+
+
 def stamp(tree):
     return (tree.folder / "pkg/b.py").stat().st_ctime_ns
 
