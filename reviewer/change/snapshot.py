@@ -4,7 +4,7 @@ import os
 import posixpath
 import shutil
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
@@ -76,7 +76,11 @@ class Snapshot:
     @cached_property
     def conversions(self) -> str:
         """A hash of the attributes and settings by which git converts files as it writes them."""
-        return digest(attribute_files(self.on_disk), self._store.conversion_settings)
+        return digest(self._attribute_files, self._store.conversion_settings)
+
+    @cached_property
+    def _attribute_files(self) -> dict[str, Entry]:
+        return attribute_files(self.on_disk)
 
     @cached_property
     def _large_files(self) -> dict[str, Path]:
@@ -156,12 +160,10 @@ class Snapshot:
         _drop_displaced(entries, {p for p in files if p in entries and p not in self.entries})
         return Snapshot(self._store, entries, self._origin)
 
-    def with_paths_from(self, other: "Snapshot", wanted: Callable[[str], bool]) -> "Snapshot":
-        """A copy in which the wanted paths are as `other` has them, present or absent."""
+    def with_paths_from(self, other: "Snapshot", paths: Iterable[str]) -> "Snapshot":
+        """A copy in which these paths are as `other` has them, present or absent."""
         ours, theirs = self.entries, other.entries
-        differing = [path for path, entry in theirs.items() if ours.get(path) != entry]
-        paths = filter(wanted, [*differing, *(ours.keys() - theirs.keys())])
-        return self.with_files({path: theirs.get(path) for path in paths})
+        return self.with_files({p: theirs.get(p) for p in paths if ours.get(p) != theirs.get(p)})
 
     def only(self, paths: Iterable[str]) -> "Snapshot":
         """A copy with just these files, written out as they would be in the whole tree."""
@@ -179,7 +181,7 @@ class Snapshot:
         folder.mkdir(parents=True, exist_ok=True)
         if not entries:
             return
-        index = write_index(self._store, {**attribute_files(self.on_disk), **entries})
+        index = write_index(self._store, {**self._attribute_files, **entries})
         listing = os.fsencode("".join(f"{path}\0" for path in entries))
         arguments = ("checkout-index", "-z", "--stdin")
         self._store.run(*arguments, stdin=listing, index=index, work_tree=folder)

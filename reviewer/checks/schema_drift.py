@@ -34,8 +34,8 @@ def missing_migrations(project: Project, changed: list[Migration]) -> Iterator[D
     if not any(is_source(file.path) for file in project.files):
         return
     files = [path for path in project.change.base.files if project.holds(path)]
-    has_django_history = any(re.search(r"(^|/)migrations/\d+_[^/]*\.py$", path) for path in files)
-    if has_django_history and project.python.has("django"):
+    history = (re.search(r"(^|/)migrations/\d+_[^/]*\.py$", path) for path in files)
+    if project.python.has("django") and any(history):
         yield _ask("makemigrations", partial(_django, project))
     for path in files:
         if posixpath.basename(path) == "script.py.mako" and is_source(f"{path}.py"):

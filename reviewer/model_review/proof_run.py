@@ -47,9 +47,9 @@ def run_proof(
     The settings and `conftest.py` files are the base's, so the change cannot alter the result.
     """
     path = posixpath.normpath(f"{proof_folder(project)}/{_FILE_NAME}")
-    snapshot = side.with_paths_from(project.change.base, is_pytest_settings).with_files(
-        {path: test}
-    )
+    base = project.change.base
+    settings = filter(is_pytest_settings, {*side.entries, *base.entries})
+    snapshot = side.with_paths_from(base, settings).with_files({path: test})
 
     def start(*, project_settings: bool) -> TestRun:
         seconds = project.policy.limits.proof_seconds

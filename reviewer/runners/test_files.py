@@ -157,7 +157,8 @@ class TestFiles:
         """Whether a new module takes the place of a library."""
         if path in self.change.base:
             return False
-        top = _TOP_LEVEL.fullmatch(posixpath.relpath(path, self._folder))
+        prefix = "" if self._folder == "." else f"{self._folder}/"
+        top = _TOP_LEVEL.fullmatch(path, len(prefix)) if path.startswith(prefix) else None
         python = self._python
         if not top or top[1] in python.copied:
             return False
@@ -199,7 +200,7 @@ class TestFiles:
         doctests = {
             path: text for path in self.doctests if (text := _with_doctests(code, tests, path))
         }
-        return code.with_paths_from(tests, self.changed.__contains__).with_files(doctests)
+        return code.with_paths_from(tests, self.changed).with_files(doctests)
 
 
 def _may_be_data(path: str) -> bool:

@@ -28,8 +28,8 @@ class BaseTests:
     def combine(self, *, tests: Snapshot, code: Snapshot) -> Snapshot:
         files = self.project.test_files
         combined = files.combine(tests=tests, code=code)
-        combined = combined.with_paths_from(code, (files.changed - self.test_side).__contains__)
-        return combined.with_paths_from(tests, self.test_side.__contains__)
+        combined = combined.with_paths_from(code, files.changed - self.test_side)
+        return combined.with_paths_from(tests, self.test_side)
 
     def run(self, select: set[str] | None, attempt: int = 1) -> Outcomes:
         project, change = self.project, self.project.change

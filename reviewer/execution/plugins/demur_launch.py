@@ -6,6 +6,7 @@ for it.
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -46,7 +47,12 @@ def main() -> None:
     if job["root"] != job["checkout"]:
         redirect_editable_installs(job["checkout"], job["root"])
     sys.path += plugins
+    # The tool's modules are never garbage, and searching them takes a tenth of a short run.
+    gc.disable()
     importlib.import_module(tool)
+    if hasattr(gc, "freeze"):  # PyPy has none
+        gc.freeze()
+    gc.enable()
     sys.path[:0] = job["path"]
     os.environ["PYTHONPATH"] = os.pathsep.join(job["path"] + plugins)
     runpy.run_module(tool, run_name="__main__", alter_sys=True)
