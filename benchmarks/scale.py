@@ -4,13 +4,15 @@ The first review starts with empty caches. The second follows another edit to th
 The edit also changes what an old test expects, so the integrity check searches for the cause.
 """
 
+import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 import git
-from measuring import MODELS, REVIEW, instant_model, measure, require_verdict
+from measuring import MODELS, REVIEW, Measured, instant_model, measure, require_verdict, timed
 
 _PER_PACKAGE = 100
 _AUTHOR = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
@@ -49,26 +51,36 @@ def build(folder: Path, files: int) -> None:
     command.execute(["git", *_AUTHOR, "-c", "gc.auto=0", "commit", "-qm", "Start"])
 
 
+def two_reviews(
+    files: int, edit: Callable[[Path, int, int], None], changed: int, model: list[str]
+) -> tuple[Measured, Measured]:
+    with tempfile.TemporaryDirectory() as scratch, instant_model() as env:
+        build(repo := Path(scratch, "repo"), files)
+        edit(repo, changed, 1)
+        command = [REVIEW, "--python", sys.executable, *model]
+        env = env | {"DEMUR_CACHE_DIR": f"{scratch}/cache"}
+        first = require_verdict(measure(command, repo, env))
+        edit(repo, changed, 2)
+        return first, require_verdict(timed(command, repo, env))
+
+
 @click.command(help=__doc__)
 @click.argument("sizes", nargs=-1, metavar="[CHANGED/ALL]...")
 @click.option("--no-model", is_flag=True, help="Time the checks alone.")
 @click.option("--only-add", is_flag=True, help="Add functions and a test instead.")
-def main(sizes: tuple[str, ...], no_model: bool, only_add: bool) -> None:
+@click.option("--rounds", default=1, show_default=True, help="Print the medians of this many.")
+def main(sizes: tuple[str, ...], no_model: bool, only_add: bool, rounds: int) -> None:
     edit = add_functions if only_add else write_modules
     model = ["--no-model"] if no_model else ["--model", MODELS[0]]
     click.echo("changed of    files    first   MiB   second")
     for size in sizes or ("30/30", "300/300", "3000/3000", "3/20000"):
         changed, files = map(int, size.split("/"))
-        with tempfile.TemporaryDirectory() as scratch, instant_model() as env:
-            build(repo := Path(scratch, "repo"), files)
-            edit(repo, changed, 1)
-            command = [REVIEW, "--python", sys.executable, *model]
-            env = env | {"DEMUR_CACHE_DIR": f"{scratch}/cache"}
-            first = require_verdict(measure(command, repo, env))
-            edit(repo, changed, 2)
-            second = require_verdict(measure(command, repo, env))
-        figures = f"{first.seconds:7.1f}s {first.mebibytes:5.0f} {second.seconds:7.1f}s"
-        click.echo(f"{changed:7,} of {files:8,} {figures}")
+        pairs = [two_reviews(files, edit, changed, model) for _ in range(rounds)]
+        first = statistics.median(run.seconds for run, _ in pairs)
+        memory = statistics.median(run.mebibytes for run, _ in pairs)
+        second = [run.seconds for _, run in pairs]
+        figures = f"{first:7.1f}s {memory:5.0f} {statistics.median(second):7.1f}s"
+        click.echo(f"{changed:7,} of {files:8,} {figures} ({min(second):.1f} to {max(second):.1f})")
 
 
 if __name__ == "__main__":
