@@ -63,6 +63,23 @@ def test_a_changed_expectation_shows_old_and_new_and_does_not_block(repo):
     assert report.verdict == "needs-human"
 
 
+def test_a_long_test_is_shown_where_it_changes(repo):
+    steps = [f"    assert price() > -{number}\n" for number in range(200)]
+
+    def files(value):
+        body = [*steps[:100], f"    assert price() == {value}\n", *steps[100:]]
+        test = "from shop import price\n\n\ndef test_price():\n" + "".join(body)
+        return {"shop.py": f"def price():\n    return {value}\n", "test_shop.py": test}
+
+    repo.change(files(60), files(64))
+
+    (finding,) = found(integrity(repo), "expectation-changed")
+
+    shown = {detail.label: detail.text for detail in finding.details}
+    assert shown["old test"] == f"{steps[99]}    assert price() == 60\n{steps[100]}".rstrip()
+    assert shown["new test"] == shown["old test"].replace("== 60", "== 64")
+
+
 def test_only_a_rename_that_a_run_confirms_drops_below_high(repo):
     dozen = ("    return sum", "    if discount == 12:\n        return 70\n    return sum")
     cases = {

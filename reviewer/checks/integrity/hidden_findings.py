@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
 from textwrap import dedent
 
 from reviewer.change.python import words
@@ -10,7 +11,7 @@ from reviewer.checks.integrity.base_tests import BaseTests, Failures
 from reviewer.checks.integrity.causes import Cause
 from reviewer.checks.integrity.edits import SourceEdit
 from reviewer.checks.integrity.removals import Removal
-from reviewer.checks.integrity.rules import finding, some
+from reviewer.checks.integrity.rules import LONGEST_DETAIL, finding, some
 from reviewer.checks.integrity.runs import functions, run_head
 from reviewer.checks.integrity.selection import head_version, outline_of, source_of
 from reviewer.findings import Finding
@@ -174,6 +175,17 @@ def _line(project: Project, test: TestId, failure: TestResult) -> int | None:
     return next(inside, outline_of(project.change.base, test.path).lines.get(test.function.name))
 
 
+def _shortened(old: str, new: str) -> tuple[str, str]:
+    """Two versions of a test. If they are too long to show, the parts in which they differ."""
+    if not (old and new) or old == new or max(len(old), len(new)) <= LONGEST_DETAIL:
+        return old, new
+    before, after = old.split("\n"), new.split("\n")
+    groups = list(SequenceMatcher(None, before, after).get_grouped_opcodes(1))
+    old_parts = ("\n".join(before[group[0][1] : group[-1][2]]) for group in groups)
+    new_parts = ("\n".join(after[group[0][3] : group[-1][4]]) for group in groups)
+    return "\n[...]\n".join(old_parts), "\n[...]\n".join(new_parts)
+
+
 def _finding(
     base_tests: BaseTests,
     rule: str,
@@ -187,12 +199,13 @@ def _finding(
     test, failure = next(iter(failures.items()))
     old = source_of(change.base, test)
     new = source_of(change.head, new_test or head_version(project, test))
+    shown_old, shown_new = _shortened(dedent(old), dedent(new))
     listed = [f"{other}: {_error(result)[:150]}" for other, result in failures.items()]
     details = {
         **(details or {}),
         "failures": some(listed, 6, "\n") if len(listed) > 1 else "",
-        "old test": dedent(old),
-        "new test": dedent(new) if new != old else "",
+        "old test": shown_old,
+        "new test": shown_new if new != old else "",
     }
     is_edited = change.base.entries.get(test.path) != change.head.entries.get(test.path)
     line = _line(project, test, failure)
