@@ -21,7 +21,9 @@ from reviewer.checks.static.programs import our_ruff
 from reviewer.session import open_session
 
 IN_A_ROW, AFTER_AN_EDIT = "the tools in a row", "after an edit"
-COMPARED_WITH = {AFTER_AN_EDIT: IN_A_ROW, "--fail-fast": "suite", "--shard 1/4": AFTER_AN_EDIT}
+SHARDS = [f"--shard={number}/4" for number in range(1, 5)]
+COMPARED_WITH = {AFTER_AN_EDIT: IN_A_ROW, "--fail-fast": "suite"}
+COMPARED_WITH |= dict.fromkeys(SHARDS, AFTER_AN_EDIT)
 
 
 def plain_tools(
@@ -58,7 +60,7 @@ def plain_tools(
     metavar="OLD NEW",
     help="An edit to the first changed source file that fails a test, for timing --fail-fast.",
 )
-@click.option("--shards", is_flag=True, help="Time one of four shards, with the integrity check.")
+@click.option("--shards", is_flag=True, help="Time each of four shards, with the integrity check.")
 @click.option("--memory", is_flag=True, help="Measure peak memory with each model SDK.")
 @click.option("--rounds", default=5, show_default=True)
 def main(
@@ -94,7 +96,7 @@ def main(
         tools = plain_tools(repo, base, policy, changed, types, scratch)
         tools |= {Path(words[0]).name: words for words in map(shlex.split, also)}
         try:
-            for _ in range(rounds + 1):  # the first round only warms the caches
+            for number in range(rounds + 1):
                 edit(original)
                 for name, command in tools.items():
                     run = timed(command, repo, env)
@@ -103,13 +105,16 @@ def main(
                     seconds[name].append(run.seconds)
                 seconds[IN_A_ROW].append(sum(seconds[name][-1] for name in tools))
                 time_review(AFTER_AN_EDIT)
+                if number == 0:  # it only warms the caches
+                    seconds.clear()
+                    continue
                 time_review("the same tree again")
                 if fault:
                     edit(original.replace(*fault, 1))
                     time_review("--fail-fast", "--fail-fast", expected=1)
-                if shards:
+                for shard in SHARDS if shards else ():
                     edit(original)
-                    time_review("--shard 1/4", "--only=tests", "--only=integrity", "--shard=1/4")
+                    time_review(shard, "--only=tests", "--only=integrity", shard)
             edit(original)
             for model in MODELS if memory else ():
                 run = require_exit(measure([*review, "--no-cache", "--model", model], repo, env), 0)
@@ -117,9 +122,9 @@ def main(
         finally:
             (repo / source).write_text(original, "utf-8")
     for name, times in seconds.items():
-        line = f"{name:<22}{statistics.median(times[1:]):7.2f} s"
+        line = f"{name:<22}{statistics.median(times):7.2f} s"
         if other := COMPARED_WITH.get(name):
-            ratios = [a / b for a, b in zip(times[1:], seconds[other][1:], strict=True)]
+            ratios = [a / b for a, b in zip(times, seconds[other], strict=True)]
             line += f" {statistics.median(ratios):5.2f}x {other}"
             line += f" ({min(ratios):.2f} to {max(ratios):.2f})"
         click.echo(line)
