@@ -19,7 +19,7 @@ from reviewer.execution.trees import Tree, Trees, search_path
 from reviewer.policy import Policy
 from reviewer.util.text import digest, stable
 
-_SET_BY_US = ("PATH", "HOME", "TMPDIR", "COLUMNS")
+_SET_BY_US = ("PATH", "HOME", "TMPDIR")
 _PASSED_ON = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "CI", "LD_LIBRARY_PATH")
 
 
@@ -149,7 +149,6 @@ class Executor:
             "HOME": str(home),
             "TMPDIR": str(home.parent),
             "LANG": "C.UTF-8",
-            "COLUMNS": "120",
             "PYTHONHASHSEED": "0",
         }
         if self.python.user_base:

@@ -20,7 +20,8 @@ from reviewer.util.text import some
 
 # They describe the user's session or tools, and a test's result should not depend on them.
 _SESSION_VARIABLES = re.compile(
-    r"_|(OLD)?PWD|SHLVL|SHELL|TERM\w*|COLOR\w*|(NO|FORCE)_COLOR|LINES|PS\d|EDITOR|VISUAL|PAGER"
+    r"_|(OLD)?PWD|SHLVL|SHELL|TERM\w*|COLOR\w*|(NO|FORCE)_COLOR|PS\d|EDITOR|VISUAL|PAGER"
+    r"|LINES|COLUMNS"
     r"|USER(NAME)?|LOGNAME|HOSTNAME|LANGUAGE|LC_\w+|XDG_\w+|TE?MP|PYTHON\w+|PYTEST_(CURRENT|VERSION)\w*"
     r"|VIRTUAL_ENV\w*|(CONDA|PYENV|PIP|UV|DEMUR|COVERAGE|COV_CORE|PYTEST_XDIST)_\w+"
 )

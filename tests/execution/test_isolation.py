@@ -19,6 +19,13 @@ def test_the_projects_code_gets_listed_variables_and_no_key(repo, monkeypatch, e
     assert any("No sandbox" in note for note in report.notes) == (either_way == "no_sandbox")
 
 
+def test_the_projects_code_sees_no_terminal_size(repo, monkeypatch, either_way):
+    monkeypatch.setenv("COLUMNS", "200")
+    report = suite(repo, "import shutil\nassert shutil.get_terminal_size() == (80, 24)")
+    assert check(report, "tests").status == "pass"
+    assert not any("COLUMNS" in note for note in report.notes)
+
+
 def test_sandbox_shows_no_other_process_and_only_listed_files(repo, tmp_path, sandbox):
     for name in ("token", "listed"):
         (tmp_path / name).write_text("x")
