@@ -212,7 +212,8 @@ class TestMatrix:
             run = self._in_fresh_tree(snapshot, select, options, network=False)
             spawned = any(access.what == "program" for access in run.accesses)
             all_passed = len(run.passed) == len(run.results) and not run.problem
-            if not run.uses_services and (all_passed or not spawned or run.hung):
+            is_unaffected = all_passed or not spawned or run.left_network_alone
+            if not run.uses_services and (is_unaffected or run.hung):
                 return run
         elif self._can_run_offline and not (is_suite or self._network_was_missed):
             with exclusive(checkout, wait=False) as has_turn:

@@ -193,9 +193,8 @@ ATTEMPTS = {
 }
 
 
-@pytest.mark.parametrize("attempt", ATTEMPTS)
-def test_a_run_goes_out_of_turn_only_if_no_process_asks_for_the_network(repo, sandbox, attempt):
-    test = f"""\
+def with_a_child(attempt, then=""):
+    return f"""\
         import subprocess, sys
 
         def child(code):
@@ -203,8 +202,13 @@ def test_a_run_goes_out_of_turn_only_if_no_process_asks_for_the_network(repo, sa
 
         def test_it():
             {ATTEMPTS[attempt]}
+            {then}
         """
-    repo.change({**SHOP, "tests/test_net.py": test}, {"notes.txt": ""})
+
+
+@pytest.mark.parametrize("attempt", ATTEMPTS)
+def test_a_run_goes_out_of_turn_only_if_no_process_asks_for_the_network(repo, sandbox, attempt):
+    repo.change({**SHOP, "tests/test_net.py": with_a_child(attempt)}, {"notes.txt": ""})
     with open_session(repo.path) as session:
         tests, started = session.root.tests, threading.Semaphore(0)
         tests.on_start = started.release
@@ -243,3 +247,22 @@ def test_fail_fast_does_not_block_a_new_test_that_relies_on_an_earlier_one(
     if failed_last_time:
         assert repo.facts().verdict == "blocked"
     assert repo.write({path: new.format(1)}).facts(fail_fast=True).verdict == "needs-human"
+
+
+@pytest.mark.parametrize("attempt", ATTEMPTS)
+def test_a_failing_run_is_repeated_only_if_a_child_asked_for_the_network(
+    repo, sandbox, monkeypatch, attempt
+):
+    test = with_a_child(attempt, then="child('exit(1)')")
+    repo.change({**SHOP, "tests/test_red.py": test}, {"notes.txt": ""})
+    run, networks = Launcher.run, []
+
+    def noting(self, *arguments, **more):
+        networks.append(more["network"])
+        return run(self, *arguments, **more)
+
+    with open_session(repo.path) as session:
+        session.root.tests.suite()
+        monkeypatch.setattr(Launcher, "run", noting)
+        assert session.root.tests.base_suite().failed
+    assert networks == ([False] if attempt == "nothing" else [False, True])
