@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import psutil
 
+from reviewer.util.text import decode
+
 REVIEW = str(Path(sys.executable).parent / "review")
 MODELS = ("openai:instant", "anthropic:instant")
 
@@ -23,6 +25,7 @@ class Measured(NamedTuple):
     mebibytes: float
     """The peak of the process itself, without its children. Linux only."""
     code: int
+    output: str = ""
 
 
 def measure(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> Measured:
@@ -43,7 +46,7 @@ def timed(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> M
     done = subprocess.run(
         command, cwd=cwd, env={**os.environ, **env}, capture_output=True, check=False
     )
-    return Measured(time.monotonic() - started, 0, done.returncode)
+    return Measured(time.monotonic() - started, 0, done.returncode, decode(done.stdout))
 
 
 def require_verdict(run: Measured) -> Measured:
@@ -54,7 +57,7 @@ def require_verdict(run: Measured) -> Measured:
 
 def require_exit(run: Measured, code: int) -> Measured:
     if run.code != code:
-        sys.exit(f"`review` exited with {run.code}, not {code}. Run it to see why.")
+        sys.exit(f"`review` exited with {run.code}, not {code}.\n{run.output}")
     return run
 
 
