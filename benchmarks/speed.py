@@ -91,8 +91,8 @@ def main(
         run = timed([*review, "--no-model", *options], repo, env)
         seconds[name].append(require_exit(run, expected).seconds)
 
-    with tempfile.TemporaryDirectory() as scratch, instant_model() as env:
-        env |= {"DEMUR_CACHE_DIR": f"{scratch}/demur", "RUFF_CACHE_DIR": f"{scratch}/ruff"}
+    with tempfile.TemporaryDirectory() as scratch, instant_model() as model_env:
+        env = {"DEMUR_CACHE_DIR": f"{scratch}/demur", "RUFF_CACHE_DIR": f"{scratch}/ruff"}
         tools = plain_tools(repo, base, policy, changed, types, scratch)
         tools |= {Path(words[0]).name: words for words in map(shlex.split, also)}
         try:
@@ -117,7 +117,8 @@ def main(
                     time_review(shard, "--only=tests", "--only=integrity", shard)
             edit(original)
             for model in MODELS if memory else ():
-                run = require_exit(measure([*review, "--no-cache", "--model", model], repo, env), 0)
+                command = [*review, "--no-cache", "--model", model]
+                run = require_exit(measure(command, repo, env | model_env), 0)
                 click.echo(f"peak with {model:<18}{run.mebibytes:5.0f} MiB")
         finally:
             (repo / source).write_text(original, "utf-8")
