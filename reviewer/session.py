@@ -16,6 +16,7 @@ from reviewer.discovery.layout import find_layout
 from reviewer.discovery.package_tool import package_tool
 from reviewer.execution import Host
 from reviewer.execution.interpreter import Interpreter, describe_cached
+from reviewer.execution.mounts import granted_secrets
 from reviewer.execution.process import Processes
 from reviewer.execution.sandbox import Sandbox
 from reviewer.execution.scratch import scratch_folder
@@ -23,7 +24,7 @@ from reviewer.policy import Policy, load_policy
 from reviewer.policy.schema import ProjectSettings
 from reviewer.project import Project
 from reviewer.state import grants
-from reviewer.util.cache import Cache
+from reviewer.util.cache import Cache, prune_cache
 from reviewer.util.masking import Masker
 from reviewer.util.parallel import start
 
@@ -46,13 +47,13 @@ class Session:
         """Hides the secrets found on changed lines wherever they appear, such as in test output."""
         change = self.change
 
-        def changed_lines() -> Iterator[str]:
+        def changed_lines() -> Iterator[list[str]]:
             for file in change.files:
-                yield from (text for _, text in change.added_lines(file))
+                yield [text for _, text in change.added_lines(file)]
                 before = change.base.lines(file.old_path or "") if file.removed else []
-                yield from (text for n, text in enumerate(before, 1) if n in file.removed)
+                yield [text for n, text in enumerate(before, 1) if n in file.removed]
 
-        return Masker(changed_lines(), self.policy.tests.env)
+        return Masker(changed_lines(), granted_secrets(change.store.root, self.policy))
 
     @property
     def environment_notes(self) -> tuple[str, ...]:
@@ -86,7 +87,7 @@ def open_session(
     with scratch_folder() as scratch, closing(Store(Path(repo), scratch)) as store:
         tip_commit = find_tip(store, base)
         tip = Snapshot.of(store, tip_commit)
-        loaded = policy if isinstance(policy, Policy) else load_policy(tip.user_text, policy)
+        loaded = policy if isinstance(policy, Policy) else load_policy(tip.policy_text, policy)
         loaded = grants.load(store.root).added_to(loaded)
         is_off = loaded.sandbox.mode == "off"
         probe = start(
@@ -113,7 +114,7 @@ def open_session(
             processes.stop(strays=not sandbox)
             processes.wait_for_background()
             host.tree_pool.close()
-        cache.prune()
+            prune_cache()
 
 
 def _open_projects(

@@ -37,6 +37,7 @@ def isolated(monkeypatch, tmp_path_factory):
         "DEMUR_CODEX": os.devnull,
         "AWS_EC2_METADATA_DISABLED": "true",
         "DEMUR_CACHE_DIR": str(tmp_path_factory.mktemp("cache")),
+        "XDG_STATE_HOME": str(tmp_path_factory.mktemp("state")),
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
     }
@@ -80,6 +81,12 @@ def sandbox():
     found = Sandbox.find()
     if not found:
         (pytest.fail if os.getenv("REQUIRE_TOOLS") else pytest.skip)(found.why_not)
+
+
+@pytest.fixture
+def uv():
+    if not shutil.which("uv"):
+        (pytest.fail if os.getenv("REQUIRE_TOOLS") else pytest.skip)("uv is not installed")
 
 
 @pytest.fixture

@@ -64,7 +64,7 @@ def diff(store: Store, old: str, new: str, max_files: int, max_lines: int) -> li
     """The change from one tree to another. Past either limit it is refused."""
     # Refuse before the slow search for renames. A rename accounts for at most two paths.
     plain = store.names("diff-tree", *_RENAMES, "--no-renames", "-z", "--raw", old, new)
-    _check_limit(len(plain) // 4, max_files)
+    check_limit(len(plain) // 4, max_files)
     may_rename = {"A", "D"} <= {header[-1] for header in plain[::2]}
     raw = store.names("diff-tree", *_RENAMES, "-z", "--raw", old, new) if may_rename else plain
     fields, records = iter(raw), []
@@ -75,7 +75,7 @@ def diff(store: Store, old: str, new: str, max_files: int, max_lines: int) -> li
         before = None if status == "A" else (first, Entry(old_mode, old_blob))
         after = None if status == "D" else (second, Entry(new_mode, new_blob))
         records.append((before, after))
-    _check_limit(len(records), max_files)
+    check_limit(len(records), max_files)
 
     edited = ("-p", "--full-index", "--diff-filter=MR", *_RENAMES, *_EXACT_FORMAT)
     patches = _parse_hunks(store.run("diff-tree", *edited, old, new))
@@ -88,11 +88,11 @@ def diff(store: Store, old: str, new: str, max_files: int, max_lines: int) -> li
         hunks = _file_hunks(store, patches, *sides) if kind == "text" else ()
         files.append(FileChange(before and before[0], after and after[0], kind, hunks))
         lines += sum(len(hunk.old) + len(hunk.new) for hunk in hunks)
-        _check_limit(lines, max_lines, "lines")
+        check_limit(lines, max_lines, "lines")
     return files
 
 
-def _check_limit(size: int, limit: int, unit: str = "files") -> None:
+def check_limit(size: int, limit: int, unit: str = "files") -> None:
     if size > limit:
         raise UsageError(
             f"the change has more than {limit:,} {unit}",

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 from functools import cached_property
 
-from reviewer.change.diff import FileChange, diff
+from reviewer.change.diff import FileChange, check_limit, diff
 from reviewer.change.entries import SUBMODULE
 from reviewer.change.snapshot import Snapshot
 from reviewer.change.store import Store
@@ -100,13 +100,22 @@ def load_change(
     uncommitted = not head and store.is_saved(tip_commit)
     last = tip_commit if uncommitted else _commit(store, head or "HEAD", "--head")
     base = _find_base(store, tip_commit, last, [] if head else _merging(store))
+    before = tip if base == tip_commit else tip.at(base)
     skipped: list[Unreviewed] = []
     if head:
         tree = store.line("rev-parse", f"{last}^{{tree}}")
     else:
-        tree, skipped = capture(store, staged=staged)
+        tree, skipped = capture(
+            store,
+            staged=staged,
+            admit=lambda untracked: check_limit(len(untracked - before.entries.keys()), max_files),
+        )
+    if uncommitted:
+        # What was left out of the saved tree too, and has not changed since, is not this turn's.
+        saved_at = store.saved_file(base).stat().st_mtime
+        older = [u for u in skipped if (store.root / u.path).lstat().st_ctime < saved_at]
+        skipped = [u.replace(required=False) if u in older else u for u in skipped]
     files = diff(store, base, tree, max_files, max_lines)
-    before = tip if base == tip_commit else tip.at(base)
     after = tip.at(tree)
     if files:
         skipped += _missing_submodules(store, before, after)

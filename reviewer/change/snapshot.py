@@ -132,11 +132,19 @@ class Snapshot:
         return done
 
     def user_text(self, path: str) -> str | None:
-        """A policy or rule file, through any links. One that is there but unreadable is refused."""
-        target = self.resolve(path)
-        entry = self.on_disk.get(target or "")
+        """A rule file, which must be UTF-8."""
+        data = self._through_links(path)
+        return None if data is None else user_text(data, path)
+
+    def policy_text(self, path: str) -> str | None:
+        data = self._through_links(path)
+        return None if data is None else decode(data)
+
+    def _through_links(self, path: str) -> bytes | None:
+        """A link that leads to no file is refused, so that it cannot pass for no policy."""
+        entry = self.on_disk.get(self.resolve(path) or "")
         if entry and entry.is_file:
-            return user_text(self._store.read(entry.blob), path)
+            return self._store.read(entry.blob)
         if path in self.on_disk and self.on_disk[path].mode == LINK:
             fix = "link it to a committed file by a relative path, or commit the file itself"
             raise UsageError(f"{path} is a link that leads to no file in the repository", fix)

@@ -1,6 +1,7 @@
 """Git, with every write sent to a private folder, so that the user's repository is only read."""
 
 import os
+import selectors
 import subprocess
 import uuid
 from collections.abc import Iterable, Mapping
@@ -11,9 +12,12 @@ from threading import Lock
 from typing import IO
 
 from reviewer.errors import StepError, UsageError
-from reviewer.util.cache import Cache, cache_home, write_whole
+from reviewer.util.cache import Cache, cache_folder
+from reviewer.util.files import write_whole
 from reviewer.util.text import decode, digest
 
+GIT_SECONDS = 300.0
+_WHY_SLOW = "see whether `git status` ends; a filter or a partial clone's remote may be stuck"
 # Settings that would make git write beside the repository, run a hook, or leave files out.
 _SETTINGS = (
     "core.splitIndex=false",
@@ -23,24 +27,31 @@ _SETTINGS = (
     "core.commitGraph=false",
     "index.sparse=false",
 )
+STREAM_LARGE_FILES = "core.bigFileThreshold=8m"
+"""Git then neither compares a larger file by line nor holds the file in memory."""
 # Git LFS downloads what it lacks, from an address that the change can set. See `lfs.py`.
 _WITHOUT_LFS = ("filter.lfs.process=", "filter.lfs.smudge=", "filter.lfs.required=false")
 
 
-def _git(
-    arguments: Iterable[str], env: Mapping[str, str], stdin: bytes = b""
+def run_git(
+    arguments: Iterable[str],
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    seconds: float | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     try:
-        command = ["git", *arguments]
-        return subprocess.run(command, input=stdin, env=env, capture_output=True, check=False)
+        command, timeout = ["git", *arguments], seconds or GIT_SECONDS
+        return subprocess.run(command, input=stdin, env=env, capture_output=True, timeout=timeout)
     except FileNotFoundError:
         raise UsageError("git is not installed", "install it, or add it to PATH") from None
+    except subprocess.TimeoutExpired:
+        raise StepError(f"git did not finish in {timeout:g} s", _WHY_SLOW) from None
 
 
 def _locate(folder: Path, env: Mapping[str, str]) -> list[Path]:
     wanted = ["--show-toplevel", "--absolute-git-dir"]
     wanted += ["--git-path", "objects", "--git-path", "index"]
-    done = _git(["-C", str(folder), "rev-parse", "--path-format=absolute", *wanted], env)
+    done = run_git(["-C", str(folder), "rev-parse", "--path-format=absolute", *wanted], env)
     if done.returncode:
         cause = f"{folder.resolve()} is not in a git checkout: {decode(done.stderr).strip()}"
         raise UsageError(cause, "run it inside one, or give --repo DIR")
@@ -64,7 +75,7 @@ class Store:
         env = {name: value for name, value in os.environ.items() if name not in outer}
         self.root, self.git_dir, self.user_objects, self.user_index = _locate(folder, env)
         self._scratch, self._parent = scratch, parent
-        self.saved_objects: Path = cache_home() / "objects" / digest(self.root)
+        self.saved_objects: Path = cache_folder("objects") / digest(self.root)
         self.own_objects: Path = self.saved_objects if save else scratch / "objects"
         if parent:
             self.saved_objects, self.own_objects = parent.saved_objects, parent.own_objects
@@ -118,11 +129,13 @@ class Store:
     ) -> bytes:
         env = {**self._env, "GIT_INDEX_FILE": str(index or self.user_index)}
         settings = [*_SETTINGS, f"lfs.storage={self.own_objects / 'lfs'}"]
+        if arguments[0] in ("diff-tree", "checkout-index"):
+            settings.append(STREAM_LARGE_FILES)
         if work_tree:
             env["GIT_WORK_TREE"] = str(work_tree)
             settings += _WITHOUT_LFS
         options = [word for setting in settings for word in ("-c", setting)]
-        done = _git(["-C", str(work_tree or self.root), *options, *arguments], env, stdin)
+        done = run_git(["-C", str(work_tree or self.root), *options, *arguments], env, stdin)
         if done.returncode not in ok:
             raise StepError(f"git {arguments[0]} failed: {decode(done.stderr).strip()}")
         return done.stdout
@@ -155,7 +168,10 @@ class Store:
 
     def is_saved(self, commit: str) -> bool:
         """Whether this is a working tree that a hook saved, and no commit of the repository."""
-        return (self.saved_objects / commit[:2] / commit[2:]).is_file()
+        return self.saved_file(commit).is_file()
+
+    def saved_file(self, object_id: str) -> Path:
+        return self.saved_objects / object_id[:2] / object_id[2:]
 
     def new_index(self) -> Path:
         return self._scratch / f"index-{uuid.uuid4().hex}"
@@ -169,9 +185,10 @@ class Store:
         with self._lock:
             size, stream = self._request(blob)
             start = stream.read(min(length, size))
-            left = size + 1 - len(start)
-            while left and (skipped := stream.read(min(left, 2**20))):
-                left -= len(skipped)
+            if size > 2**20:
+                self._stop_readers()  # quicker than reading the rest
+            else:
+                stream.read(size + 1 - len(start))
             return start
 
     def size(self, blob: str) -> int:
@@ -189,7 +206,7 @@ class Store:
         """An object's size, and the stream on which `--batch` sends its content and a newline."""
         if mode not in self._readers:
             self._readers[mode] = subprocess.Popen(
-                ["git", "-C", self.root, "cat-file", mode],
+                ["git", "-C", self.root, "-c", STREAM_LARGE_FILES, "cat-file", mode],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -199,6 +216,11 @@ class Store:
         assert reader.stdin and reader.stdout
         with suppress(BrokenPipeError):
             os.write(reader.stdin.fileno(), f"{blob}\n".encode())
+        with selectors.DefaultSelector() as selector:
+            selector.register(reader.stdout, selectors.EVENT_READ)
+            if not selector.select(GIT_SECONDS):
+                self._stop_readers()
+                raise StepError(f"git did not answer in {GIT_SECONDS:g} s", _WHY_SLOW)
         header = reader.stdout.readline().split()
         if len(header) != 3:
             raise StepError(f"git cannot read the object {blob}", "run git fetch, then git fsck")

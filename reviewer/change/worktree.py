@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from reviewer.change.entries import SUBMODULE
@@ -12,21 +14,34 @@ from reviewer.findings import Unreviewed
 from reviewer.util.text import decode
 
 _TOOL_CACHES = ("__pycache__/", ".mypy_cache/", ".pytest_cache/", ".ruff_cache/")
+LARGEST_UNTRACKED = 32 * 2**20
 _CONFLICT = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
-def capture(store: Store, *, staged: bool, conflicts: bool = False) -> tuple[str, list[Unreviewed]]:
-    """The tree's id, and what was left out of it. `conflicts` accepts conflict markers."""
+def capture(
+    store: Store,
+    *,
+    staged: bool,
+    conflicts: bool = False,
+    admit: Callable[[list[str]], object] = lambda untracked: None,
+) -> tuple[str, list[Unreviewed]]:
+    """The tree's id, and what was left out of it. `conflicts` accepts conflict markers.
+
+    `admit` sees the names of the untracked files before any file is stored, and may raise.
+    """
     index = store.new_index()
     if store.user_index.exists():
         # Git compares the index's own time with its files' to notice a very recent edit.
         shutil.copy2(store.user_index, index)
-    skipped = []
+    skipped: list[Unreviewed] = []
     if not staged:
         if not conflicts:
             _refuse_conflict_markers(store, index)
+        untracked, skipped = _untracked(store, index)
+        admit(untracked)
         store.run("add", "--update", index=index)
-        skipped = _add_untracked(store, index)
+        if listing := os.fsencode("".join(f"{path}\0" for path in untracked)):
+            store.run("update-index", "--add", "-z", "--stdin", stdin=listing, index=index)
         _add_edited_submodules(store, index)
     elif store.run("ls-files", "--unmerged", index=index):
         raise UsageError("the index has unresolved conflicts", "resolve and stage them first")
@@ -54,17 +69,34 @@ def _add_edited_submodules(store: Store, index: Path) -> None:
             store.run("update-index", "--cacheinfo", SUBMODULE, tree, path, index=index)
 
 
-def _add_untracked(store: Store, index: Path) -> list[Unreviewed]:
+def _untracked(store: Store, index: Path) -> tuple[list[str], list[Unreviewed]]:
+    """The untracked files to review, and the paths that are left out."""
     caches = [f"--exclude={pattern}" for pattern in _TOOL_CACHES]
     paths = store.names("ls-files", "-z", "--others", "--exclude-standard", *caches, index=index)
     skipped = {path: "nested repository" for path in paths if path.endswith("/")}
     for path in paths:
         if path.endswith("/pyvenv.cfg") and _is_environment(store.root / path):
             skipped[path.removesuffix("pyvenv.cfg")] = "virtual environment"
-    wanted = "".join(f"{path}\0" for path in paths if not path.startswith(tuple(skipped)))
-    if wanted:
-        store.run("update-index", "--add", "-z", "--stdin", stdin=os.fsencode(wanted), index=index)
-    return [Unreviewed(path=path.rstrip("/"), reason=why) for path, why in skipped.items()]
+    folders = tuple(skipped)
+    paths = [path for path in paths if not path.startswith(folders)]
+    large = {path for path in paths if _size(store.root / path) > LARGEST_UNTRACKED}
+    left_out = [Unreviewed(path=path.rstrip("/"), reason=why) for path, why in skipped.items()]
+    left_out += [_too_large(store, path) for path in sorted(large)]
+    return [path for path in paths if path not in large], left_out
+
+
+def _size(file: Path) -> int:
+    with suppress(OSError):  # git reports a file that has gone
+        return file.lstat().st_size
+    return 0
+
+
+def _too_large(store: Store, path: str) -> Unreviewed:
+    """Unread text makes the review incomplete. No check would have read a binary file."""
+    with (store.root / path).open("rb") as file:
+        is_text = b"\0" not in file.read(8000)
+    reason = "untracked and larger than 32 MiB; list the file in .gitignore, or `git add` it"
+    return Unreviewed(path=path, reason=reason, required=is_text)
 
 
 def _is_environment(marker: Path) -> bool:

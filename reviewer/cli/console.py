@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from reviewer.util.progress import Counts, Progress
 
 _SECONDS_BETWEEN_LINES = 5
+_STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"))
 
 
 @contextmanager
@@ -81,10 +82,14 @@ def progress() -> Iterator[Progress]:
 
 
 def write(text: str, output: Path | None) -> None:
-    if output:
+    from reviewer.util.files import write_whole
+
+    if not output:
+        click.echo(text, nl=False)
+    elif output.is_fifo() or output.is_char_device() or output.parent in _STREAM_FOLDERS:
         output.write_text(text, encoding="utf-8")
     else:
-        click.echo(text, nl=False)
+        write_whole(output, text.encode(errors="replace"))
 
 
 def show(report: Report, form: str, output: Path | None, *, show_notes: bool = False) -> None:

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 import click
 
-from reviewer.cli import options
+from reviewer.cli import console, options
 from reviewer.errors import UsageError
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def github() -> None:
 @_repository
 @click.option(
     "--description",
-    type=click.File("w", encoding="utf-8", errors="replace"),
+    type=_FILE,
     help="Save the pull request's title and text here.",
 )
 @_bot
@@ -68,7 +68,7 @@ def github() -> None:
 def fetch(
     repo: Path,
     name: str,
-    description: TextIO | None,
+    description: Path | None,
     bot: str,
     job_file: Path | None,
     skip_drafts: bool,
@@ -100,7 +100,7 @@ def fetch(
         actions.write_outputs(head=head)
         raise
     if description:
-        description.write(job.description)
+        console.write(job.description, description)
     outputs = {"base": job.base, "head": job.head, "proofs": str(job.proofs).lower()}
     if job.skipped:
         outputs["skip"] = "true"
@@ -151,7 +151,7 @@ def follow_up(file: Path, job_file: Path, repo: Path, python: str | None) -> Non
     job = Job.load(job_file)
     report = rerun_proofs(repo, Report.model_validate_json(file.read_bytes()), job, python)
     report, job = hear_disputes(repo, report, job)
-    file.write_text(render(report, "json"), "utf-8")
+    console.write(render(report, "json"), file)
     job.save(job_file)
 
 
@@ -166,7 +166,7 @@ def follow_up(file: Path, job_file: Path, repo: Path, python: str | None) -> Non
     help="The commit that was to be reviewed. If REPORT is not of it, post `incomplete`.",
 )
 @click.option("--no-comments", is_flag=True, help="Only the job summary and the annotations.")
-@click.option("--sarif", type=click.File("w", encoding="utf-8"), help="Also save it as SARIF here.")
+@click.option("--sarif", type=_FILE, help="Also save it as SARIF here.")
 @click.option("--job", "job_file", type=options.EXISTING_FILE, help="From `fetch`.")
 def publish(
     file: Path,
@@ -175,7 +175,7 @@ def publish(
     bot: str,
     head: str | None,
     no_comments: bool,
-    sarif: TextIO | None,
+    sarif: Path | None,
     job_file: Path | None,
 ) -> None:
     """Post a JSON report: summary, inline comments, job summary and annotations."""
@@ -188,7 +188,7 @@ def publish(
         if not no_comments:
             report, saved = _post(report, file, name, number, bot, head, job_file), report
             if job_file and report != saved:
-                file.write_text(render(report, "json"), "utf-8")
+                console.write(render(report, "json"), file)
     finally:
         # These need no token, so they are written even if nothing could be posted.
         actions.write_job_summary(report)
@@ -196,7 +196,7 @@ def publish(
         for line in actions.annotations(report):
             click.echo(line)
         if sarif:
-            sarif.write(render(report, "sarif"))
+            console.write(render(report, "sarif"), sarif)
 
 
 def _post(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from reviewer.errors import UsageError
 from reviewer.evaluate.render import shortfall
 from reviewer.evaluate.results import Column, Measurement
+from reviewer.util.files import write_whole
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,7 +61,8 @@ def draw(measurement: Measurement, path: Path) -> None:
         label = "by construction, not measured"
         keys.append(Line2D([], [], color=colour, marker=marker, mfc="white", ls=":", label=label))
         chart.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
-    chart.savefig(path, dpi=130)
+    chart.savefig(picture := io.BytesIO(), dpi=130, format=path.suffix[1:] or "png")
+    write_whole(path, picture.getvalue())
 
 
 def _panel(axes: Axes, columns: list[Column]) -> None:

@@ -66,7 +66,7 @@ def from_report(report: Report) -> Iterator[Preference]:
             ),
         )
         lines = "\n".join([texts.question, texts.chosen.test, texts.rejected.test]).split("\n")
-        texts = Masker(lines).apply(texts)
+        texts = Masker([list(lines)]).apply(texts)
         yield Preference(
             system=_SYSTEM,
             question=texts.question,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from reviewer.findings import Frozen
+from reviewer.util.files import write_all, write_whole
 
 
 class Provenance(Frozen):
@@ -30,7 +31,7 @@ class Preference(Frozen):
 def write_rows(preferences: Sequence[Preference], form: str, file: Path) -> None:
     """One JSON object on each line, for `trl` or `openai`."""
     lines = (json.dumps(_row(preference, form)) + "\n" for preference in preferences)
-    file.write_text("".join(lines), encoding="utf-8")
+    write_whole(file, "".join(lines).encode())
 
 
 def _row(preference: Preference, form: str) -> dict[str, object]:
@@ -67,6 +68,4 @@ def write_vector_prompts(preferences: Sequence[Preference], folder: Path) -> Non
         files["positive.txt"].append(f"{question}\\nAnswer: {preference.against_opinion}")
         files["negative.txt"].append(f"{question}\\nAnswer: {agreeable}")
         files["provenance.jsonl"].append(preference.provenance.model_dump_json())
-    folder.mkdir(exist_ok=True)
-    for name, lines in files.items():
-        (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+    write_all({folder / name: "\n".join([*lines, ""]).encode() for name, lines in files.items()})

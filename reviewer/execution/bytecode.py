@@ -18,7 +18,7 @@ from reviewer.execution.executor import Executor
 from reviewer.execution.host import Host
 from reviewer.execution.interpreter import PLUGINS
 from reviewer.execution.trees import Tree, Trees
-from reviewer.util.cache import write_whole
+from reviewer.util.files import write_whole
 
 FEWEST_FILES, _FEWEST_BYTES = 10, 30_000
 """A process is worth this many files, or this much of the tests, which are slow to rewrite."""

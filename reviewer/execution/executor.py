@@ -17,6 +17,7 @@ from reviewer.execution.process import ProcessResult, Watch
 from reviewer.execution.sandbox import is_system
 from reviewer.execution.trees import Tree, Trees, search_path
 from reviewer.policy import Policy
+from reviewer.util.credentials import holds_key
 from reviewer.util.text import digest, stable
 
 _SET_BY_US = ("PATH", "HOME", "TMPDIR")
@@ -36,7 +37,7 @@ class Executor:
         self._policy_mounts = Mounts(self.checkout, own)
         self.has_network = policy.tests.network or not host.sandbox
         self.usual_variables = {*_SET_BY_US, *_PASSED_ON}
-        self.granted_variables = policy.tests.env
+        self.granted_variables = [name for name in policy.tests.env if not holds_key(name)]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -106,7 +107,7 @@ class Executor:
             raise StepError(f"the folder {where} is not in the tree", "correct it in the policy")
         words = [str(word) for word in command]
         mounts = self.mounts if grants else self._policy_mounts
-        mounts.place(tree, sandboxed=bool(self._host.sandbox))
+        replaced = mounts.place(tree, sandboxed=bool(self._host.sandbox))
         if self._host.sandbox:
             words[:0] = self._host.sandbox.wrap(
                 tree=tree.folder,
@@ -114,6 +115,7 @@ class Executor:
                 cwd=tree.root / where,
                 tmp=tree.tmp,
                 readable=[*self._shown, *mounts.read_only, *readable],
+                replaced=replaced,
                 writable=[tree.io, *writable],
                 network=network,
             )
@@ -153,7 +155,8 @@ class Executor:
         }
         if self.python.user_base:
             env["PYTHONUSERBASE"] = str(self.python.user_base)
-        return env | {n: os.environ[n] for n in (*_PASSED_ON, *names) if n in os.environ}
+        passed = (name for name in (*_PASSED_ON, *names) if not holds_key(name))
+        return env | {name: os.environ[name] for name in passed if name in os.environ}
 
     def tidy(self, text: str) -> str:
         """A tool's output without this machine's paths, or anything else that varies by run."""

@@ -1,6 +1,7 @@
 """The user's own files that a run may use: `sandbox.mounts`, and what `review doctor` granted."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -11,10 +12,39 @@ from threading import Lock
 
 from reviewer.execution.git_copy import GitCopy
 from reviewer.execution.trees import Tree
-from reviewer.util.credentials import OUR_CREDENTIALS
+from reviewer.policy import Policy
+from reviewer.util.credentials import OUR_CREDENTIALS, key_stores, keys_in
+from reviewer.util.masking import secret_values, secrets_in_file
+from reviewer.util.text import decode, digest
 
 # Anything larger, such as node_modules, is shown read-only instead of copied.
 _COPIED_FILES, _COPIED_BYTES = 2000, 64 * 2**20
+_LARGEST_SETTINGS = 2**20
+"""A larger file is data, and is searched for keys only if it is copied."""
+_KEY_LINE = re.compile(
+    rf"^(?:\xef\xbb\xbf)?[ \t]*(?:export )?(?:{OUR_CREDENTIALS.pattern})[ \t]*=.*\n?".encode(),
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def is_grantable(checkout: Path, path: Path) -> bool:
+    """False for a path such as `../../.ssh`, which is or holds a usual place for a key."""
+    real = Path(os.path.realpath(path))
+    stores = (*key_stores(), checkout / ".git")
+    return not any(real.is_relative_to(store) or store.is_relative_to(real) for store in stores)
+
+
+def granted_secrets(checkout: Path, policy: Policy) -> Iterator[str]:
+    """The values to mask, from the variables and files that the project's code can read."""
+    for name in (*policy.tests.env, *(name for check in policy.checks for name in check.env)):
+        yield from secret_values(name, os.environ.get(name, ""))
+    for path in Mounts(checkout, policy.sandbox.mounts).paths:
+        for file in filter(_may_be_settings, islice(_files(path), _COPIED_FILES)):
+            # A folder's other files are fixtures, in which only a value such as a token is secret.
+            is_settings = file == path or _is_dotenv(file)
+            with suppress(OSError):
+                if b"\0" not in (data := file.read_bytes()):
+                    yield from secrets_in_file(decode(data), only_telling=not is_settings)
 
 
 class Mounts:
@@ -23,8 +53,8 @@ class Mounts:
     ) -> None:
         """The checkout's `.git` can hold a forge's token, so it is given only as a copy."""
         self._checkout, self._placing = checkout, Lock()
-        paths = [Path(os.path.normpath(checkout / Path(name).expanduser())) for name in names]
-        self._paths = [path for path in paths if path != checkout / ".git"]
+        paths = [Path(os.path.normpath(checkout / os.path.expanduser(name))) for name in names]
+        self._paths = [path for path in paths if is_grantable(checkout, path)]
         self._git = copy_git() if copy_git and checkout / ".git" in paths else None
 
     @property
@@ -41,6 +71,14 @@ class Mounts:
         objects = self._git.object_folders if self._git else []
         return [*(path for path in self._paths if path not in self._copied), *objects]
 
+    @cached_property
+    def _with_keys(self) -> list[Path]:
+        """The read-only files that a run must see without their keys."""
+        files = (file for path in self._paths if path not in self._copied for file in _files(path))
+        # Where a link inside a folder leads, the sandbox shows only what is granted.
+        own = (file for file in files if file in self._paths or not file.is_symlink())
+        return [f for f in own if _may_be_settings(f) and _without_keys(f) is not None]
+
     @property
     def has_socket(self) -> bool:
         folders = (entry for path in self.read_only if path.is_dir() for entry in path.iterdir())
@@ -55,23 +93,51 @@ class Mounts:
                 found.append((str(file), status.st_size, status.st_ctime_ns))
         return [*sorted(found), *(self._git.fingerprint if self._git else ())]
 
-    def place(self, tree: Tree, *, sandboxed: bool) -> None:
-        """Put them where a command in the tree will look. The tree's own files come first."""
-        with self._placing:  # some tools share a tree
-            self._place(tree, sandboxed)
+    def place(self, tree: Tree, *, sandboxed: bool) -> dict[Path, Path]:
+        """Put them where a command in the tree will look. The tree's own files come first.
 
-    def _place(self, tree: Tree, sandboxed: bool) -> None:
-        if self._git:
-            self._git.place(tree)
-        for path in self._paths:
-            if path in self._copied:
-                for file in _files(path, folders=True):
-                    _copy(file, tree.folder / file.relative_to(self._checkout))
-            elif path.is_relative_to(self._checkout):
-                if not sandboxed:
-                    _link(path, tree.folder / path.relative_to(self._checkout))
-            elif Path.home() in path.parents:
-                _link(path, tree.tmp / "home" / path.relative_to(Path.home()))
+        Returns the read-only files that hold a key, each with the copy to show in its place.
+        """
+        with self._placing:  # some tools share a tree
+            if self._git:
+                self._git.place(tree)
+            for path in self._paths:
+                if path in self._copied:
+                    for file in _files(path, folders=True):
+                        self._copy(file, tree.folder / file.relative_to(self._checkout))
+                elif path.is_relative_to(self._checkout):
+                    if not sandboxed:
+                        self._link(path, tree.folder / path.relative_to(self._checkout))
+                elif Path.home() in path.parents:
+                    self._link(path, tree.tmp / "home" / path.relative_to(Path.home()))
+            copies = {file: tree.io.parent / digest(file) for file in self._with_keys}
+            for file, copy in copies.items():
+                self._copy(file, copy)
+            return copies
+
+    def _link(self, source: Path, target: Path) -> None:
+        """A folder with a key in it becomes a folder of links, around a copy without the key."""
+        if source in self._with_keys:
+            self._copy(source, target)
+        elif any(source in file.parents for file in self._with_keys):
+            for inner in source.iterdir():
+                self._link(inner, target / inner.name)
+        elif _is_free(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.symlink_to(source)
+
+    def _copy(self, source: Path, target: Path) -> None:
+        is_link = source.is_symlink()
+        if not _is_free(target) or (is_link and not is_grantable(self._checkout, source)):
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            target.symlink_to(source.readlink()) if is_link else target.mkdir()
+        elif source.is_file() and (data := _without_keys(source)) is not None:
+            target.write_bytes(data)
+            shutil.copystat(source, target)
+        elif source.is_file():
+            shutil.copy2(source, target)
 
 
 def _files(path: Path, *, folders: bool = False) -> Iterator[Path]:
@@ -91,38 +157,31 @@ def _is_small(path: Path) -> bool:
     return sum(file.stat().st_size for file in files if file.is_file()) <= _COPIED_BYTES
 
 
+def _may_be_settings(file: Path) -> bool:
+    is_readable = os.path.isfile(file) and os.access(file, os.R_OK)
+    return is_readable and file.stat().st_size <= _LARGEST_SETTINGS
+
+
+def _is_dotenv(file: Path) -> bool:
+    return file.name.startswith(".env") or file.suffix == ".env"
+
+
 def _is_free(target: Path) -> bool:
     """Nothing is there, and no link of the change's would carry a write out of the tree."""
     return target.resolve() == target and not os.path.lexists(target)
 
 
-def _link(source: Path, target: Path) -> None:
-    if _is_free(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.symlink_to(source)
+def _without_keys(file: Path) -> bytes | None:
+    """None if the file holds no key. A `.env` often has a model's beside the project's settings."""
+    original = file.read_bytes()
+    data = _KEY_LINE.sub(b"", original) if _is_dotenv(file) else original
+    for key in sorted(keys_in(original), key=len, reverse=True):
+        # A binary file, such as a database, must keep its length.
+        blank = b"x" * len(key) if b"\0" in data else b""
+        data = data.replace(key, blank).replace(_wide(key), _wide(blank))
+    return None if data == original else data
 
 
-def _copy(source: Path, target: Path) -> None:
-    if not _is_free(target):
-        return
-    if source.is_dir():
-        _link(source.readlink(), target) if source.is_symlink() else target.mkdir(parents=True)
-    elif source.is_file():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(source, target)
-        if "env" in source.name or source.suffix in (".ini", ".cfg", ".toml", ".yml", ".yaml"):
-            _drop_our_credentials(target)
-
-
-def _drop_our_credentials(file: Path) -> None:
-    """A `.env` often holds a model's key beside the project's own settings."""
-    lines = file.read_bytes().splitlines(keepends=True)
-    names = (os.fsdecode(line.replace(b":", b"=").partition(b"=")[0]).split() for line in lines)
-    kept = [
-        line
-        for line, words in zip(lines, names, strict=True)
-        if not (words and OUR_CREDENTIALS.fullmatch(words[-1].lstrip("\ufeff").upper()))
-    ]
-    if kept != lines:
-        file.chmod(0o600)
-        file.write_bytes(b"".join(kept))
+def _wide(text: bytes) -> bytes:
+    """As UTF-16 spells the text, in either byte order."""
+    return b"\0".join(bytes([letter]) for letter in text)

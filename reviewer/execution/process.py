@@ -83,8 +83,7 @@ class Processes:
         limits += ['exec >"$0"'] if stdout else []
         script = _WATCHED.format(limits="\n".join(limits))
         with self._lock:
-            if self._stopped:
-                raise StepError("the review was stopped")
+            self.refuse_if_stopped()
             process = subprocess.Popen(
                 ["/bin/sh", "-c", script, str(stdout or "sh"), *command],
                 cwd=cwd,
@@ -104,9 +103,12 @@ class Processes:
                 _kill(process)
                 with self._lock:
                     self._live.discard(process)
+        self.refuse_if_stopped()
+        return ProcessResult(code=code, output=output, seconds_allowed=seconds)
+
+    def refuse_if_stopped(self) -> None:
         if self._stopped:
             raise StepError("the review was stopped")
-        return ProcessResult(code=code, output=output, seconds_allowed=seconds)
 
     def in_background(self, work: Callable[[], R]) -> Future[R]:
         """Start work that runs processes, and whose result may never be asked for."""

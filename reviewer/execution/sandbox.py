@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,13 +50,14 @@ class Sandbox:
         cwd: Path,
         tmp: Path,
         readable: Iterable[Path],
+        replaced: Mapping[Path, Path],
         writable: Iterable[Path],
         network: bool,
     ) -> list[str]:
         """The words that go before a command.
 
         The tree is bound over the checkout's path, so that an editable install of any kind
-        imports the tree.
+        imports the tree. Each file in `replaced` is covered by another.
         """
         assert self.executable is not None
         mounts = {Path("/tmp"): ("--bind", tmp)}
@@ -65,6 +66,7 @@ class Sandbox:
             if not Path.home().is_relative_to(path) and not is_system(path):
                 mounts.setdefault(path, ("--ro-bind-try", path))
         mounts |= {path: ("--bind", path) for path in writable}
+        mounts |= {path: ("--ro-bind", copy) for path, copy in replaced.items()}
         mounts[checkout] = ("--bind", tree)
         words = [self.executable, *_ISOLATION, *(["--share-net"] if network else []), *_system()]
         # Sorted, so that a folder is mounted before what lies inside it.

@@ -23,7 +23,6 @@ class TreeCopy:
         self.folder, self.repository = folder, repository
         self._files: dict[str, str] = {}
         self._folders: Set[str] = set()
-        self.size = 0
         self._conversions = ""
         self._written: Snapshot | None = None
         self.is_checked = False
@@ -53,18 +52,16 @@ class TreeCopy:
             return
         for path, _ in last.versions.items() - snapshot.versions.items():
             if self._files.pop(path, None):
-                self.size -= os.lstat(f"{self.folder}/{path}").st_blocks * 512
                 os.unlink(f"{self.folder}/{path}")
 
     def _remove_touched(self, snapshot: Snapshot) -> None:
         known = self._files if self._conversions == snapshot.conversions else {}
         versions, self._folders = snapshot.versions, snapshot.folders
-        self._files, self.size = {}, 0
+        self._files = {}
         for path, entry in self._walk(versions):
             status = entry.stat(follow_symlinks=False)
             if (record := _record(versions[path], status)) == known.get(path):
                 self._files[path] = record
-                self.size += status.st_blocks * 512
             else:
                 os.unlink(f"{self.folder}/{path}")
 
@@ -82,7 +79,6 @@ class TreeCopy:
         for path in missing:
             status = os.lstat(f"{self.folder}/{path}")
             self._files[path] = _record(versions[path], status)
-            self.size += status.st_blocks * 512
         # An edit within the same tick of the file system's clock would leave the ctime as it is.
         wait_for_next_tick(self.folder)
 

@@ -16,18 +16,17 @@ from threading import Lock
 from reviewer.change import Snapshot
 from reviewer.execution.scratch import scratch_folder
 from reviewer.execution.tree_copy import TreeCopy, notices_every_write
-from reviewer.util.cache import cache_home, cache_limit
+from reviewer.util.cache import cache_folder
 from reviewer.util.parallel import start
 
 FEWEST_FILES = 300
 """A smaller tree is quicker to write anew."""
-_KEPT_SECONDS = 7 * 24 * 3600
 
 
 class TreePool:
     def __init__(self, scratch: Path, *, sandboxed: bool, use_cache: bool) -> None:
         self._scratch, self._sandboxed = scratch, sandboxed
-        self._kept = cache_home() / "trees" if use_cache else None
+        self._kept = cache_folder("trees") if use_cache else None
         self._idle: list[TreeCopy] = []
         self._lent: dict[Path, TreeCopy] = {}
         self._cleanup = ExitStack()
@@ -68,8 +67,6 @@ class TreePool:
                 for copy in copies:
                     with suppress(OSError, RecursionError):
                         self._keep(copy, self._kept)
-                with suppress(OSError, ValueError):
-                    self._prune(self._kept)
 
     @cached_property
     def _work_area(self) -> Path | None:
@@ -132,15 +129,7 @@ class TreePool:
         home = self._new_folder()
         copy.move(home / "tree")
         copy.save_record(home / "record")
-        home.rename(kept / f"kept-{copy.repository}-{uuid.uuid4().hex}-{copy.size}")
-
-    def _prune(self, kept: Path) -> None:
-        """Drop the trees that were used longest ago, down to the cache's limit."""
-        room, trees = cache_limit(), ((tree.stat().st_mtime, tree) for tree in kept.glob("kept-*"))
-        for used, tree in sorted(trees, reverse=True):
-            room -= int(tree.name.rpartition("-")[2])
-            if room < 0 or used < time.time() - _KEPT_SECONDS:
-                tree.rename(self._new_folder())
+        home.rename(kept / f"kept-{copy.repository}-{uuid.uuid4().hex}")
 
 
 def _can_rename(source: Path, target: Path) -> bool:

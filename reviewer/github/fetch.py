@@ -6,6 +6,7 @@ import subprocess
 from base64 import b64encode
 from pathlib import Path
 
+from reviewer.change.store import run_git
 from reviewer.errors import StepError, UsageError
 from reviewer.util.text import decode, printable, squeeze
 
@@ -54,9 +55,5 @@ def _login(origin: str, token: str) -> dict[str, str]:
 def _git(
     clone: Path, *arguments: str, env: dict[str, str] | None = None
 ) -> subprocess.CompletedProcess[bytes]:
-    command = ["git", "-C", str(clone), "-c", "core.hooksPath=/dev/null", *arguments]
-    env = {**os.environ, "GIT_TERMINAL_PROMPT": "0", **(env or {})}
-    try:
-        return subprocess.run(command, capture_output=True, env=env, timeout=1800, check=False)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise StepError(f"git {arguments[0]} did not finish: {error}", "run it again") from None
+    command = ["-C", str(clone), "-c", "core.hooksPath=/dev/null", *arguments]
+    return run_git(command, {**os.environ, "GIT_TERMINAL_PROMPT": "0", **(env or {})}, seconds=1800)

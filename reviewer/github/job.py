@@ -16,6 +16,7 @@ from reviewer.github.objects import Pull
 from reviewer.github.policy import read_policy, skip_reason
 from reviewer.github.proved import read_earlier
 from reviewer.github.record import DRAFT
+from reviewer.util.files import write_whole
 
 
 class Job(Frozen):
@@ -41,7 +42,7 @@ class Job(Frozen):
             raise StepError(f"{file} is not a job", "save one with `github fetch --job`") from None
 
     def save(self, file: Path) -> None:
-        file.write_text(self.model_dump_json(), "utf-8")
+        write_whole(file, self.model_dump_json().encode())
 
 
 def find_job(

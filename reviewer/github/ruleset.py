@@ -127,8 +127,10 @@ class Protection:
         stdin = json.dumps(body) if body else ""
         try:
             return subprocess.run(
-                command, cwd=self.checkout, input=stdin, capture_output=True, text=True, check=False
+                command, cwd=self.checkout, input=stdin, capture_output=True, text=True, timeout=120
             )
+        except subprocess.TimeoutExpired:
+            raise StepError("gh did not answer in 120 s", "check `gh auth status`") from None
         except FileNotFoundError:
             fix = "install GitHub's gh, or import the ruleset that `review init` prints"
             raise UsageError("gh is not installed", fix) from None

@@ -1,9 +1,9 @@
 """The files that `review init` writes, and what it tells the user to do next."""
 
 import json
+import os
 import re
 from importlib.resources import files
-from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
@@ -14,6 +14,7 @@ from reviewer.github.ruleset import ruleset
 from reviewer.github.services import job_settings
 from reviewer.policy import load_policy
 from reviewer.state import grants
+from reviewer.util.files import write_all
 
 _FOLDER = ".github/workflows"
 _WORKFLOWS = ("demur.yml", "demur-gate.yml")
@@ -50,9 +51,10 @@ def set_up(checkout: Checkout, action: str | None, install: str | None, sole: bo
     planned = {} if has_table else {".review.toml": _policy(keys)}
     planned |= {f"{_FOLDER}/{name}": _workflow(name, reference, values) for name in _WORKFLOWS}
     is_new = any(f"{_FOLDER}/{name}" not in checkout.files for name in _WORKFLOWS)
-    for path, text in planned.items():
-        lines.append(f"wrote {path}" if _create(root, path, text) else f"kept  {path} (it exists)")
-    if not found and is_new and source.copy_action(root):
+    new = {p: text.encode() for p, text in planned.items() if not os.path.lexists(root / p)}
+    lines += [f"wrote {path}" if path in new else f"kept  {path} (it exists)" for path in planned]
+    if not found and is_new and not os.path.lexists(root / source.COPY):
+        new |= source.action_files()
         lines.append(f"copied Demur to {source.COPY}")
         notes.append(
             "this Demur was not installed from GitHub, so the workflows use a copy of it."
@@ -61,6 +63,11 @@ def set_up(checkout: Checkout, action: str | None, install: str | None, sole: bo
     if has_table or ".review.toml" in checkout.files:
         notes += _unset_keys(checkout, granted, sole)
     rules = json.dumps(ruleset(sole_maintainer=sole or is_sole_maintainer(checkout)))
+    try:
+        write_all({root / path: data for path, data in new.items()})
+    except OSError as error:
+        fix = "move what is in the way, or check the folder's permissions and free space"
+        raise UsageError(str(error), fix) from None
     return [*lines, "", _render("next-steps.j2", notes=notes, ruleset=rules).rstrip()]
 
 
@@ -90,21 +97,6 @@ def _workflow(name: str, action: str, values: dict[str, str]) -> str:
     if is_local:
         action += " # zizmor: ignore[self-repository] actionlint does not know the $/ form"
     return _render(f"{name}.j2", action=action, is_local=is_local, **values, **_PINS)
-
-
-def _create(root: Path, path: str, text: str) -> bool:
-    """Write a new file. False if something is there already, even a dangling link."""
-    file = root / path
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if file.is_symlink() or file.exists():
-            return False
-        with file.open("x", encoding="utf-8", newline="\n") as stream:
-            stream.write(text)
-    except OSError as error:
-        fix = "move what is in the way, or check the folder's permissions"
-        raise UsageError(f"cannot write {file}: {error.strerror}", fix) from None
-    return True
 
 
 def _render(name: str, **values: object) -> str:

@@ -2,14 +2,14 @@
 
 import json
 import re
-import shutil
-import subprocess
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from reviewer.change.store import run_git
 from reviewer.errors import UsageError
+from reviewer.util.text import decode
 
 COPY = ".github/actions/demur"
 """The folder for a copy, when Demur has no address on GitHub. The gate guards changes to it."""
@@ -37,24 +37,22 @@ def find_action(checkout: Path) -> str | None:
     return f"{remote[2]}@{commit}" if commit and remote and is_reachable else None
 
 
-def copy_action(checkout: Path) -> bool:
-    """Copy the Demur that is running, laid out as its source. False if something is there."""
-    target = checkout / COPY
-    if target.is_symlink() or target.exists():
-        return False
+def action_files() -> dict[str, bytes]:
+    """The Demur that is running, laid out as its source in `COPY`."""
     is_source = (_PACKAGE.parent / "action.yml").is_file()
     top = _PACKAGE.parent if is_source else _installed_action()
     folders = {name: (top if is_source else _PACKAGE) / name for name in _DATA}
+    found = {name: (top / name).read_bytes() for name in _FILES}
     for name, folder in (folders | {"action": top / "action", "reviewer": _PACKAGE}).items():
-        shutil.copytree(folder, target / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in () if is_source else _DATA:
-        shutil.rmtree(target / "reviewer" / name)
-    for name in _FILES:
-        shutil.copy(top / name, target / name)
+        for file in filter(Path.is_file, folder.rglob("*")):
+            inner = file.relative_to(folder)
+            is_data = name == "reviewer" and inner.parts[0] in _DATA
+            if not is_data and "__pycache__" not in inner.parts:
+                found[f"{name}/{inner}"] = file.read_bytes()
     # The project's own patterns, such as `models/`, would leave parts of it out of the commit.
-    (target / ".gitignore").write_text("!*\n__pycache__/\n/build/\n/*.egg-info/\n")
-    (target / ".gitattributes").write_text("* linguist-vendored linguist-generated\n")
-    return True
+    found[".gitignore"] = b"!*\n__pycache__/\n/build/\n/*.egg-info/\n"
+    found[".gitattributes"] = b"* linguist-vendored linguist-generated\n"
+    return {f"{COPY}/{path}": data for path, data in found.items()}
 
 
 def _installed_action() -> Path:
@@ -73,5 +71,4 @@ def _pushed(folder: Path, commit: str) -> str:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    command = ["git", "-C", str(folder), *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+    return decode(run_git(["-C", str(folder), *arguments]).stdout).strip()

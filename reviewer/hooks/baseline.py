@@ -1,7 +1,7 @@
 """The working tree as it was at the prompt, saved as a commit outside the repository."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -31,8 +31,16 @@ def open_store(checkout: Path) -> Iterator[Store]:
         yield store
 
 
-def working_tree(store: Store) -> str:
-    return capture(store, staged=False, conflicts=True)[0]
+def working_tree(store: Store, admit: Callable[[list[str]], object] = lambda paths: None) -> str:
+    return capture(store, staged=False, conflicts=True, admit=admit)[0]
+
+
+def saved_files(store: Store, baseline: Baseline) -> list[Path]:
+    """The files in the cache that hold the baseline's objects."""
+    since = [f"^{baseline.head}"] if baseline.head else []
+    ids = store.line("rev-list", "--objects", "--no-object-names", baseline.commit, *since).split()
+    folder = store.saved_objects
+    return [folder / "pack", folder / "lfs", *map(store.saved_file, ids)]
 
 
 def committed_tree(store: Store) -> str:

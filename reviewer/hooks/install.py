@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 from reviewer.change.store import checkout_of
+from reviewer.change.text import user_text
 from reviewer.errors import UsageError
 from reviewer.hooks.agents import AGENTS, Agent, Json
-from reviewer.util.text import decode
+from reviewer.util.files import write_whole
 
 # An agent that times a hook out says little or nothing. So its limit is set above the largest
 # hook.seconds that a policy allows, and our own deadline, which we report, comes first.
@@ -24,11 +25,13 @@ def install_hooks(repo: Path, agent_name: str) -> str:
     settings = _read(file)
     program = _program()
     merged = with_hooks(agent, settings, program)
+    off = "\nNo hook runs until you remove disableAllHooks from the file."
+    warning = off if settings.get("disableAllHooks") else ""
     if merged == settings:
-        return f"kept  {agent.settings_file} (it has Demur's hooks)"
-    file.parent.mkdir(exist_ok=True)
-    file.write_text(json.dumps(merged, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    lines = [f"wrote {agent.settings_file} (hooks for {', '.join(agent.events)})"]
+        return f"kept  {agent.settings_file} (it has Demur's hooks){warning}"
+    text = json.dumps(merged, indent=2, ensure_ascii=False) + "\n"
+    write_whole(file, text.encode(errors="backslashreplace"))  # half an emoji stays an escape
+    lines = [f"wrote {agent.settings_file} (hooks for {', '.join(agent.events)}){warning}"]
     if program != "review":
         lines.append(
             f"They call {program}. To share the file, install Demur with pipx"
@@ -50,7 +53,7 @@ def with_hooks(agent: Agent, settings: Json, program: str = "review") -> Json:
 
 
 def _read(file: Path) -> Json:
-    text = decode(file.read_bytes()) if file.exists() else ""
+    text = user_text(file.read_bytes(), file) if file.exists() else ""
     fix = "correct it (comments are not supported), or add the hooks as docs/agents.md shows"
     try:
         settings = json.loads(text.strip() or "{}")

@@ -1,6 +1,7 @@
 """The answer to each event. Whatever goes wrong, the agent may stop and the person is told."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from reviewer.change import Store
+from reviewer.change import Snapshot, Store
+from reviewer.change.diff import check_limit
 from reviewer.change.store import checkout_of
 from reviewer.errors import DemurError, UsageError
 from reviewer.hooks import baseline, messages
@@ -17,12 +19,16 @@ from reviewer.hooks.agents import Agent, Answer, Event, Kind
 from reviewer.hooks.reviews import Options, Reviewer
 from reviewer.hooks.turns import Turn, load_turn, remove_old_turns, unfinished_turns
 from reviewer.plan.document import Plan, load_plan, parse_plan
+from reviewer.util.cache import prune_cache
 from reviewer.util.text import decode
+
+_HALF_AN_EMOJI = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
 def respond(agent: Agent, data: bytes, options: Options) -> tuple[Kind | None, Answer]:
     try:
-        event = Event.model_validate_json(decode(data))
+        # JavaScript can cut an emoji in two, and pydantic refuses the half that is left.
+        event = Event.model_validate_json(_HALF_AN_EMOJI.sub(lambda m: m[1] or "?", decode(data)))
     except ValidationError as error:
         problem = error.errors()[0]
         cause = " ".join([*map(str, problem["loc"]), problem["msg"]])
@@ -89,7 +95,10 @@ class _Hook:
         previous = load_turn(self.event.session, store.root)
         tree = baseline.working_tree(store)
         start = baseline.save_baseline(store, tree)
-        Turn(session=self.event.session, checkout=store.root, baseline=start).save()
+        turn = Turn(session=self.event.session, checkout=store.root, baseline=start)
+        turn.save()
+        turn.keep_in_cache(baseline.saved_files(store, start))
+        prune_cache()
         if not previous or previous.finished:
             return Answer()
         with suppress(DemurError):  # its baseline may have been removed for its age
@@ -103,7 +112,19 @@ class _Hook:
     def _stop(self, store: Store) -> Answer:
         turn = self._turn(store).replace(finished=True)
         turn.save()  # if the review fails, the agent stops, and the turn is over
-        tree = baseline.working_tree(store)
+        answer = self._review(store, turn)
+        if not answer.to_agent:
+            turn.keep_in_cache([])
+        return answer
+
+    def _review(self, store: Store, turn: Turn) -> Answer:
+        def admit(untracked: list[str]) -> None:
+            before = Snapshot.of(store, turn.baseline.commit).entries if untracked else {}
+            if added := untracked - before.keys():
+                limits = self._reviewer(store, turn.baseline.commit).policy.limits
+                check_limit(len(added), limits.changed_files)
+
+        tree = baseline.working_tree(store, admit)
         if tree == turn.reviewed_tree:
             return Answer(f"{turn.verdict}\nThe agent has changed nothing since, and may stop.")
         base = baseline.base_for_review(store, turn.baseline)

@@ -13,7 +13,8 @@ from reviewer.errors import StepError, UsageError
 from reviewer.findings import CheckResult, Report, ordered
 from reviewer.plan.document import Plan
 from reviewer.policy import Policy, load_policy
-from reviewer.util.cache import cache_home, write_whole
+from reviewer.util.cache import cache_folder
+from reviewer.util.files import write_whole
 from reviewer.util.text import digest, squeeze
 
 # Outside a hook this only needs acknowledging. But an agent that is asked to fix a failing test
@@ -41,7 +42,7 @@ class Reviewer:
         self._options, self._author = options, author
         before = Snapshot.of(store, base)
         self._policy_choice = _policy_before(store.root, before, options.policy)
-        self.policy = load_policy(before.user_text, self._policy_choice)
+        self.policy = load_policy(before.policy_text, self._policy_choice)
 
     def review(self, last_message: str) -> Report:
         # Imported here, so that a turn that changed nothing does not pay for it.
@@ -108,7 +109,7 @@ def _policy_before(checkout: Path, before: Snapshot, choice: str | None) -> str 
     if file.is_relative_to(checkout):
         content = before.read(file.relative_to(checkout).as_posix())
         if content is not None:
-            copy = cache_home() / "policies" / digest(content)[:16] / file.name
+            copy = cache_folder("policies") / digest(content)[:16] / file.name
             write_whole(copy, content)
             return str(copy)
     return str(file) if file.is_file() else choice

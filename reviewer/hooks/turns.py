@@ -1,11 +1,13 @@
 """What the hooks remember about a turn: everything from a person's prompt to the agent's stop."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from reviewer.findings import Frozen
 from reviewer.hooks.baseline import Baseline, remove_old_files
-from reviewer.util.cache import cache_home, write_whole
+from reviewer.util.cache import cache_folder, pin
+from reviewer.util.files import write_whole
 from reviewer.util.text import digest
 
 
@@ -26,6 +28,10 @@ class Turn(Frozen):
     def save(self) -> None:
         write_whole(_file(self.session, self.checkout), self.model_dump_json().encode())
 
+    def keep_in_cache(self, files: Iterable[Path]) -> None:
+        """A running turn needs its baseline, however full the cache is."""
+        pin(_file(self.session, self.checkout).name, files)
+
 
 def load_turn(session: str, checkout: Path) -> Turn | None:
     return _read(_file(session, checkout))
@@ -38,11 +44,11 @@ def unfinished_turns(session: str) -> list[Turn]:
 
 def remove_old_turns() -> None:
     remove_old_files(_folder(), "*")
-    remove_old_files(cache_home() / "objects", "*/??/*")
+    remove_old_files(cache_folder("objects"), "*/??/*")
 
 
 def _folder() -> Path:
-    return cache_home() / "turns"
+    return cache_folder("turns")
 
 
 def _file(session: str, checkout: Path) -> Path:

@@ -12,7 +12,7 @@ from reviewer.models import Panel
 from reviewer.models.choice import choose, independence
 from reviewer.session import Session
 from reviewer.state import last_review
-from reviewer.util.cache import write_whole
+from reviewer.util.files import write_whole
 from reviewer.util.progress import Progress
 
 

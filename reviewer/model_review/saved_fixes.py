@@ -6,16 +6,19 @@ from pathlib import Path
 
 from reviewer.change import Snapshot
 from reviewer.errors import StepError, UsageError
+from reviewer.execution.scratch import scratch_folder
 from reviewer.findings import Finding, Fix, Report
 from reviewer.model_review.patches import apply_patch, patch_between
 from reviewer.model_review.placement import lasting_path
 from reviewer.model_review.reopen import find, load_last, reopen
 from reviewer.session import Session
+from reviewer.util.files import write_all, write_whole
 
 
 @dataclass(frozen=True)
 class Fixes:
     patch: bytes
+    paths: list[str]
     tests: dict[str, str]
     """The path of the test that comes with each fix, by the finding's id."""
     conflicts: list[str]
@@ -32,13 +35,27 @@ def saved_fixes(repo: Path, ids: Sequence[str], *, apply: bool) -> Fixes:
     with reopen(repo, last, working_tree=apply) as session:
         fixes = _combine(session, findings)
         if apply:
-            try:
-                session.change.store.run("apply", "--whitespace=nowarn", stdin=fixes.patch)
-            except StepError as error:
-                raise UsageError(
-                    f"nothing was written: {error.cause}", "run `review` again"
-                ) from None
+            _write(session, fixes)
         return fixes
+
+
+def _write(session: Session, fixes: Fixes) -> None:
+    """Git empties a file before it writes the file, so it patches copies of the user's."""
+    store = session.change.store
+    with scratch_folder() as copies:
+        session.change.head.only([]).check_out(copies)  # .gitattributes decides the line endings
+        try:
+            for path in fixes.paths:
+                file = store.root / path
+                if file.resolve() != file:
+                    raise StepError(f"{path} is behind a symbolic link")
+                if file.exists():
+                    write_whole(copies / path, file.read_bytes())
+            store.run("apply", "--whitespace=nowarn", stdin=fixes.patch, work_tree=copies)
+            patched = {store.root / path: (copies / path).read_bytes() for path in fixes.paths}
+        except StepError as error:
+            raise UsageError(f"nothing was written: {error.cause}", "run `review` again") from None
+    write_all(patched)
 
 
 def _chosen(report: Report, ids: Sequence[str]) -> list[Finding]:
@@ -76,4 +93,5 @@ def _combine(session: Session, findings: Sequence[Finding]) -> Fixes:
         path = lasting_path(session.project_for(finding.path or ""), code, finding.proof.test)
         code = code.with_files({path: finding.proof.test.encode()})
         tests[finding.id] = path
-    return Fixes(patch_between(store, head, code), tests, conflicts, len(applied) == 1)
+    paths = [path for path, entry in code.entries.items() if entry != head.entries.get(path)]
+    return Fixes(patch_between(store, head, code), paths, tests, conflicts, len(applied) == 1)

@@ -15,7 +15,7 @@ from reviewer.models.choice import fallbacks
 from reviewer.models.model import Clients, Model
 from reviewer.models.providers import ModelId
 from reviewer.policy.schema import Reviewer
-from reviewer.util.cache import Cache, cache_home
+from reviewer.util.cache import Cache, cache_folder
 from reviewer.util.masking import Masker
 
 
@@ -44,7 +44,7 @@ class Panel:
         self._notes: set[str] = set()
         self._used_tools: dict[str, bool] = {}
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
-        self.folder = cache_home() / "transcripts" / stamp
+        self.folder = cache_folder("transcripts") / stamp
         self._writing = Lock()
 
     def __enter__(self) -> Self:

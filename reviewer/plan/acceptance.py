@@ -22,6 +22,7 @@ from reviewer.project import Project
 from reviewer.runners import RunOptions, TestId, TestResult, TestRun
 from reviewer.session import Session
 from reviewer.steps import run_step
+from reviewer.util.files import write_whole
 from reviewer.util.text import count, squeeze, trim
 
 _USUAL = "tests/acceptance"
@@ -74,9 +75,9 @@ class Destination:
 
     def write(self, path: str, code: str) -> Path:
         file = self.folder / posixpath.basename(path)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with file.open("x", encoding="utf-8") as new:
-            new.write(code)
+        if os.path.lexists(file):  # it was free before the model was asked
+            raise StepError(f"{file} exists now, so no test was written", "run this again")
+        write_whole(file, code.encode())
         return file
 
     def advice(self, path: str, file: Path) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reviewer.errors import UsageError
+from reviewer.execution.mounts import granted_secrets
 from reviewer.findings import Report, Section, StepResult
 from reviewer.model_review.panel import attempt, with_usage
 from reviewer.models import Panel
@@ -17,7 +18,8 @@ from reviewer.plan.names import Name, look_up, named_code
 from reviewer.plan.objections import PlanPrompt, find_objections
 from reviewer.plan.repository import PlanRepository, open_repository
 from reviewer.session import open_session
-from reviewer.util.cache import Cache
+from reviewer.state import grants
+from reviewer.util.cache import Cache, prune_cache
 from reviewer.util.masking import Masker
 from reviewer.util.progress import Progress, silent
 
@@ -47,14 +49,16 @@ def critique(
         chosen = [] if no_model else choose(models, authors, repository.policy.reviewer)
         # Opened first, so that bad usage is found before any money is spent.
         destination = _destination(stack, repository, write_tests, python) if write_tests else None
-        mask = Masker(plan.text.split("\n"), repository.policy.tests.env)
+        root, rules = repository.root, repository.policy
+        granted = granted_secrets(root, grants.load(root).added_to(rules)) if root else []
+        mask = Masker([plan.text.split("\n")], granted)
         plan = replace(plan, name=_name(plan, repository), text=mask(plan.text))
         names, report = _facts(plan, repository)
         if not chosen:
             return mask.apply(_add(report, _without_models(no_model, bool(destination), authors)))
 
         cache = Cache(enabled=use_cache)
-        stack.callback(cache.prune)
+        stack.callback(prune_cache)
         panel = Panel(chosen, repository.policy.reviewer, cache, mask, authors=authors)
         stack.enter_context(panel)
         with progress("looking for enthusiasm and authority"):

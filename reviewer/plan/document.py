@@ -12,7 +12,8 @@ from reviewer.change.text import user_text
 from reviewer.errors import UsageError
 from reviewer.findings import Quote, Report, StepResult
 from reviewer.model_review.quotes import locate_in_prose
-from reviewer.util.cache import cache_home, write_whole
+from reviewer.util.cache import cache_folder
+from reviewer.util.files import write_whole
 from reviewer.util.text import decode, digest, printable, squeeze
 from reviewer.verdict import gaps
 
@@ -77,7 +78,7 @@ def _key(text: str) -> str:
 
 
 def _critique_path(plan: Plan) -> Path:
-    return cache_home() / "reviews" / f"plan-{plan.key}"
+    return cache_folder("reviews") / f"plan-{plan.key}"
 
 
 def save_critique(plan: Plan, report: Report) -> StepResult:

@@ -147,7 +147,7 @@ def _compare(session: Session, model: Model, plan: Plan, found: StepResult) -> S
     objections = critique.findings if critique else ()
     copies = plan.copies_in(change.head)
     head = change.head.with_files(dict.fromkeys(copies))
-    plan = replace(plan, text=model.panel.mask(Masker(plan.text.split("\n"))(plan.text)))
+    plan = replace(plan, text=model.panel.mask(Masker([plan.text.split("\n")])(plan.text)))
     # In bytes, of which a token has about three: a third of the context, less the plan.
     room = model.panel.settings.context_tokens - len(plan.text.encode())
     diff, unseen = _diff(session, copies, room)

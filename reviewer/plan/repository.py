@@ -37,7 +37,7 @@ def open_repository(
         with closing(store):
             tip = _tip(store, base)
             tree = Snapshot.of(store, capture(store, staged=False)[0])
-            loaded = load_policy((Snapshot.of(store, tip) if tip else tree).user_text, policy)
+            loaded = load_policy((Snapshot.of(store, tip) if tip else tree).policy_text, policy)
             code = tree.with_files(dict.fromkeys(plan.copies_in(tree)))
             yield PlanRepository(loaded, store.root, code, has_commits=bool(tip))
 

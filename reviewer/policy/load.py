@@ -10,9 +10,9 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from reviewer.change.text import user_text
 from reviewer.errors import UsageError
 from reviewer.policy.schema import Policy
+from reviewer.util.text import decode
 
 PRESETS = ("default", "strict", "advisory")
 
@@ -32,6 +32,9 @@ def load_policy(
             own = {**own, "preset": choice}
     else:
         origin, own = str(choice), _from_file(Path(choice))
+    # A byte that is not UTF-8 is harmless in a comment or a rule, but changes a path or a name.
+    if "\ufffd" in str({key: value for key, value in own.items() if key != "rules"}):
+        raise UsageError(f"{origin} is not UTF-8 text", "save it as UTF-8")
     preset = own.get("preset")
     defaults = _merge(_preset("default"), _preset(preset) if preset in PRESETS else {})
     try:
@@ -51,17 +54,19 @@ def _find(read: Callable[[str], str | None]) -> tuple[str, Toml]:
 
 def _from_file(path: Path) -> Toml:
     try:
-        return _parse(str(path), user_text(path.read_bytes(), path))
+        return _parse(str(path), decode(path.read_bytes()))
     except OSError as error:
         fix = f"give --policy a TOML file, or one of {', '.join(PRESETS)}"
         raise UsageError(f"cannot read the policy {path}: {error.strerror}", fix) from None
 
 
 def _parse(name: str, text: str) -> Toml:
+    if "\0" in text:  # UTF-16
+        raise UsageError(f"{name} is not UTF-8 text", "save it as UTF-8")
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        fix = "correct that line"
+        fix = "correct that line, and save the file as UTF-8"
         raise UsageError(f"{name} is not valid TOML: {error}", fix) from None
     if Path(name).name == "pyproject.toml" or document.keys() == {"tool"}:
         return dict(document.get("tool", {}).get("review", {}))

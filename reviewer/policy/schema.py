@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from reviewer.findings import Finding, Frozen
-from reviewer.util.credentials import OUR_CREDENTIALS
+from reviewer.util.credentials import REFUSED_IN_POLICY
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -48,7 +48,7 @@ def _patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
 def _variable(name: str) -> str:
     if not name.isidentifier():
         raise ValueError(f"{name!r} is not a variable's name; list names, without values")
-    if OUR_CREDENTIALS.fullmatch(name):
+    if REFUSED_IN_POLICY.fullmatch(name):
         raise ValueError(f"{name} is a key that the project's code must never see; remove it")
     return name
 

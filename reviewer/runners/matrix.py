@@ -205,7 +205,8 @@ class TestMatrix:
         if not self._launcher.gets_grants(options):
             return self._in_fresh_tree(snapshot, select, options, network=False)
         is_suite = snapshot is self._change.head and select is None
-        checkout, network = self._executor.checkout, self._policy.tests.network
+        network = self._policy.tests.network
+        turn = self._host, snapshot.repository, self._policy.limits.check_seconds
         if self._shares_nothing and not is_suite:
             # With no network it cannot disturb another run. If that may have changed a result,
             # the run is repeated in its turn.
@@ -216,7 +217,7 @@ class TestMatrix:
             if not run.uses_services and (is_unaffected or run.hung):
                 return run
         elif self._can_run_offline and not (is_suite or self._network_was_missed):
-            with exclusive(checkout, wait=False) as has_turn:
+            with exclusive(*turn, wait=False) as has_turn:
                 if has_turn:
                     return self._in_fresh_tree(snapshot, select, options, network)
             # Some of the suite uses a service, but these tests may not. Trying beats waiting.
@@ -225,7 +226,7 @@ class TestMatrix:
                 return run
             # That some test in the whole suite needs it says little about a few of them.
             self._network_was_missed |= select is not None
-        with exclusive(checkout):
+        with exclusive(*turn):
             if is_suite:
                 self._suite_has_begun.set()
             return self._in_fresh_tree(snapshot, select, options, network)

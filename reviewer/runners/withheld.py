@@ -14,8 +14,9 @@ from typing import Literal, NamedTuple
 
 from reviewer.change import Change
 from reviewer.execution import Executor
+from reviewer.execution.mounts import is_grantable
 from reviewer.runners.results import Access, TestResult, TestRun
-from reviewer.util.credentials import OUR_CREDENTIALS
+from reviewer.util.credentials import holds_key
 from reviewer.util.text import some
 
 # They describe the user's session or tools, and a test's result should not depend on them.
@@ -29,9 +30,6 @@ _TOOL_OUTPUT = re.compile(
     r"(^|/)(__pycache__|\.\w+_cache|\.hypothesis|\.benchmarks|\.coverage[^/]*|htmlcov|\.[nt]ox"
     r"|[^/]*\.egg-info|\.DS_Store)(/|$)|\.py[co]$"
 )
-# Where people keep a model's or a forge's key.
-_KEY_STORES = (".ssh", ".netrc", ".git-credentials", ".claude", ".claude.json", ".codex", ".gemini")
-_KEY_STORES += (".config/gh", ".config/git", ".config/anthropic")  # type: ignore[assignment]
 # Variables that a database driver reads in C, where the observer cannot see it.
 _DRIVER_VARIABLES = {"psycopg": "PG", "psycopg2": "PG", "MySQLdb": "MYSQL_", "mariadb": "MYSQL_"}
 _MISSING = re.compile(
@@ -124,7 +122,7 @@ class Withholding:
         def was_granted(item: Withheld) -> bool:
             if item.kind in ("variable", "network"):
                 return item.name in executor.granted_variables
-            path = self._checkout / os.path.expanduser(item.name)
+            path = Path(os.path.normpath(self._checkout / os.path.expanduser(item.name)))
             return any(map(path.is_relative_to, executor.mounts.paths))
 
         return {item for item in items if not (run.granted and was_granted(item))}
@@ -210,9 +208,7 @@ class Withholding:
         return "\n".join(head.text(path) or "" for path in paths if path.endswith((".py", ".sh")))
 
     def _variable(self, name: str) -> Withheld:
-        keys = {value for key, value in os.environ.items() if OUR_CREDENTIALS.fullmatch(key)}
-        holds_key = any(len(key) >= 12 and key in os.environ[name] for key in keys)
-        return Withheld("variable", name, not (holds_key or OUR_CREDENTIALS.fullmatch(name)))
+        return Withheld("variable", name, not holds_key(name))
 
     @cached_property
     def ignored(self) -> list[str]:
@@ -239,7 +235,7 @@ class Withholding:
     def _look_up_path(self, name: str) -> list[Withheld]:
         """What to grant for a path that a run did not find. Nothing, if the user lacks it too."""
         with suppress(OSError, ValueError):
-            path = self._checkout / os.path.expanduser(name)
+            path = Path(os.path.normpath(self._checkout / os.path.expanduser(name)))
             if self._executor.shows(path) and not name.startswith("~"):
                 return []
             if name == ".git" or name.startswith(".git/"):
@@ -249,9 +245,7 @@ class Withholding:
             if path.exists() and not any(
                 p.is_relative_to(path) for p in (self._checkout, Path.home())
             ):
-                stores = [Path.home() / store for store in _KEY_STORES]
-                has_key = any(path.is_relative_to(s) or s.is_relative_to(path) for s in stores)
-                return [Withheld("socket" if path.is_socket() else "file", name, not has_key)]
+                return [self._file(name, path)]
         return []
 
     def _ignored_path(self, name: str, path: Path) -> list[Withheld]:
@@ -259,5 +253,9 @@ class Withholding:
             is_ignored = part in self._ignored_in.get(posixpath.dirname(part) or ".", ())
             # A file that is about to be written needs only its folder.
             if is_ignored and (path.exists() or (part != name and path.parent.is_dir())):
-                return [Withheld("socket" if path.is_socket() else "file", part)]
+                return [self._file(part, path)]
         return []
+
+    def _file(self, name: str, path: Path) -> Withheld:
+        kind: Literal["socket", "file"] = "socket" if path.is_socket() else "file"
+        return Withheld(kind, name, is_grantable(self._checkout, path))

@@ -1,16 +1,16 @@
 """What a person has allowed a checkout's tests to use. A change cannot bring its own grants."""
 
-import os
+from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
 from pydantic import ValidationError
 
 from reviewer.errors import UsageError
 from reviewer.findings import Frozen
 from reviewer.policy import Policy
 from reviewer.policy.schema import Variables
-from reviewer.util.cache import write_whole
+from reviewer.util.cache import cache_home, state_folder
+from reviewer.util.files import write_whole
 from reviewer.util.text import digest
 
 
@@ -33,13 +33,23 @@ class Grants(Frozen):
 
 
 def file_for(checkout: Path) -> Path:
-    """Not in the user's cache folder, which may be deleted at any time."""
-    home = os.environ.get("DEMUR_CACHE_DIR") or platformdirs.user_state_dir("demur")
-    return Path(home).resolve() / "grants" / f"{digest(checkout)[:16]}.json"
+    return state_folder("grants") / f"{digest(checkout)[:16]}.json"
 
 
 def load(checkout: Path) -> Grants:
     file = file_for(checkout)
+    grants = _read(file)
+    # With DEMUR_CACHE_DIR set, release 0.1.0 stored grants in the cache.
+    if (old := cache_home() / "grants" / file.name) != file and old.is_file():
+        pairs = zip(grants, _read(old), strict=True)
+        grants = Grants(**{key: tuple(sorted({*one, *two})) for (key, one), (_, two) in pairs})
+        with suppress(OSError):
+            save(checkout, grants)
+            old.unlink()
+    return grants
+
+
+def _read(file: Path) -> Grants:
     try:
         return Grants.model_validate_json(file.read_bytes())
     except (FileNotFoundError, NotADirectoryError):

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from reviewer.change import Change
 from reviewer.findings import Finding, Frozen, Report
-from reviewer.util.cache import cache_home, write_whole
+from reviewer.util.cache import cache_folder
+from reviewer.util.files import write_whole
 from reviewer.util.masking import MASK
 from reviewer.util.text import digest
 
@@ -70,14 +71,16 @@ def contents(change: Change) -> dict[str, str]:
 
 
 def _path(checkout: Path) -> Path:
-    return cache_home() / "reviews" / digest(checkout)
+    return cache_folder("reviews") / digest(checkout)
 
 
 def save(checkout: Path, record: LastReview) -> None:
-    with suppress(OSError):
-        # If the disk is full, no record is better than an earlier review's.
-        _path(checkout).unlink(missing_ok=True)
+    try:
         write_whole(_path(checkout), record.model_dump_json().encode())
+    except OSError:
+        # `review fix` must not take an earlier review for the last one.
+        with suppress(OSError):
+            _path(checkout).unlink()
 
 
 def load(checkout: Path) -> LastReview | None:

@@ -10,7 +10,8 @@ from reviewer.change import Change, Snapshot
 from reviewer.change.kinds import is_python
 from reviewer.change.outline import enclosing, outline
 from reviewer.findings import Finding, Report, ordered
-from reviewer.util.cache import cache_home, write_whole
+from reviewer.util.cache import cache_home, state_folder
+from reviewer.util.files import write_whole
 from reviewer.util.text import decode, digest
 
 
@@ -36,7 +37,14 @@ def remove_waiver(change: Change, finding: Finding) -> None:
 
 
 def _folder(change: Change) -> Path:
-    return cache_home() / "waivers" / digest(change.store.root)
+    """Waivers that release 0.1.0 stored in the cache are moved here first."""
+    folder = state_folder("waivers") / digest(change.store.root)
+    old = cache_home() / "waivers" / folder.name
+    for file in old.glob("*") if old != folder else ():
+        with suppress(OSError):
+            write_whole(folder / file.name, file.read_bytes())
+            file.unlink()
+    return folder
 
 
 def _file(change: Change, finding: Finding) -> Path:

@@ -5,7 +5,7 @@ import shutil
 import time
 import uuid
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import platformdirs
 
+from reviewer.util.files import write_whole
 from reviewer.util.text import digest
 
 if TYPE_CHECKING:
@@ -21,7 +22,11 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound="BaseModel")
 
 DEFAULT_MEGABYTES = 1000
-_SECONDS_TO_FILL_HALF = 600
+_PIN_SECONDS = 24 * 3600
+_ENTRIES = (
+    *("results/*", "tools/*", "transcripts/*", "reviews/*", "policies/*", "trees/kept-*"),
+    *("objects/*/??/*", "objects/*/pack", "objects/*/lfs"),
+)
 
 
 def cache_home() -> Path:
@@ -46,25 +51,29 @@ def _own_code() -> str:
     return digest(sorted(checksums))
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    draft = path.with_name(f"{uuid.uuid4().hex}.part")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def cache_folder(name: str) -> Path:
+    return private_folder(cache_home() / name)
+
+
+def state_folder(name: str) -> Path:
+    """For what a person decided, which must outlast the cache."""
+    return private_folder(platformdirs.user_state_path("demur").resolve() / name)
+
+
+def private_folder(folder: Path) -> Path:
+    """The folder holds copies of the user's code, so other users of the machine are kept out."""
+    with suppress(OSError):  # a write to the folder will report the cause
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        folder.chmod(0o700)
+    return folder
 
 
 class Cache:
     def __init__(self, *, enabled: bool = True) -> None:
         self.enabled = enabled
-        self._home = cache_home()
-        self._grew = False
 
     def _path(self, key: object) -> Path:
-        return self._home / "results" / digest(_own_code(), key)
+        return cache_folder("results") / digest(_own_code(), key)
 
     def get(self, key: object, kind: type[M]) -> M | None:
         if self.enabled:
@@ -78,7 +87,6 @@ class Cache:
 
     def put(self, key: object, value: "BaseModel") -> None:
         if self.enabled:
-            self._grew = True
             with suppress(OSError, ValueError):
                 body = value.model_dump_json()
                 write_whole(self._path(key), f"{digest(body)}\n{body}".encode())
@@ -95,36 +103,44 @@ class Cache:
     def folder(self, key: object) -> Path | None:
         """A folder for a tool's own cache. None when there is no cache to be had."""
         if self.enabled:
-            self._grew = True
             with suppress(OSError):
-                path = self._home / "tools" / digest(key)
+                path = cache_folder("tools") / digest(key)
                 path.mkdir(parents=True, exist_ok=True)
                 path.touch()
                 return path
         return None
 
-    def prune(self) -> None:
-        """Drop the entries that were used longest ago, down to `DEMUR_CACHE_MB`."""
-        room = cache_limit()
-        half_empty = self._home / f"half-empty-{room}"
+
+def pin(owner: str, entries: Iterable[Path]) -> None:
+    """Keep these entries for a day, whatever the limit. The owner's earlier pins are dropped."""
+    file = cache_folder("pins") / owner
+    if listing := b"\0".join(map(bytes, entries)):
+        write_whole(file, listing)
+    else:
+        file.unlink(missing_ok=True)
+
+
+def prune_cache() -> None:
+    """Drop the entries that were used longest ago, down to `DEMUR_CACHE_MB`."""
+    home, room = cache_home(), cache_limit()
+    pinned: set[bytes] = set()
+    for file in home.glob("pins/*"):
         with suppress(OSError):
-            if time.time() - half_empty.stat().st_mtime < _SECONDS_TO_FILL_HALF:
-                return  # measuring a large cache takes a fifth of a second
-        if not self._grew:
-            return
-        entries = []
-        for part in ("results", "tools", "transcripts", "reviews"):
-            for entry in (self._home / part).glob("*"):
-                with suppress(OSError):
-                    entries.append((entry.stat().st_mtime, _size(entry), entry))
-        for _, size, entry in sorted(entries, reverse=True):
-            room -= size
-            if room < 0:
-                with suppress(OSError):
-                    shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        if room > cache_limit() / 2:
+            if file.stat().st_mtime > time.time() - _PIN_SECONDS:
+                pinned.update(file.read_bytes().split(b"\0"))
+            else:
+                file.unlink()
+    entries = []
+    for entry in (entry for pattern in _ENTRIES for entry in home.glob(pattern)):
+        with suppress(OSError):
+            entries.append((bytes(entry) in pinned, entry.stat().st_mtime, _size(entry), entry))
+    for is_pinned, _, size, entry in sorted(entries, reverse=True):
+        room -= size
+        if room < 0 and not is_pinned:
             with suppress(OSError):
-                half_empty.touch()
+                # Renamed first, because another review may be taking the same folder.
+                gone = entry.rename(cache_folder("results") / uuid.uuid4().hex)
+                shutil.rmtree(gone) if gone.is_dir() else gone.unlink()
 
 
 def _size(entry: Path) -> int:

@@ -5,14 +5,14 @@ Only the detectors' patterns are used, so nothing is ever verified over the netw
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from reviewer.util.credentials import OUR_CREDENTIALS
+from reviewer.util.credentials import MODEL_KEYS, OUR_CREDENTIALS
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -25,7 +25,6 @@ _LOOSE = (
     "JwtTokenDetector",
     "TelegramBotTokenDetector",
 )
-_MODEL_KEYS = re.compile(r"\bsk-(?:ant|proj)-[\w-]{32,}|\bgithub_pat_\w{50,}")
 _KEYWORD = re.compile(r"key|pass|pwd|secret|token|contrase", re.IGNORECASE)
 _ASSIGNED = re.compile(
     r"""(?:(?:secret|token|password|api_?key)["']?\s*[:=]\s*["']"""
@@ -49,7 +48,15 @@ _WORDS = re.compile(
     r"(?:[./:~]\d{1,5}\b|[./:~_-]|(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,3})(?![^\W_]))++"
 )
 _TOKEN_TAIL = re.compile(r"[\w-]*")
-_WINDOW = 600
+_PASSWORD = re.compile(r"://[^:/@\s]*:([^@\s]+)@")
+_SETTING = re.compile(
+    r"""\b(\w+)["']?[ \t]*[:=][ \t]*"""
+    r"""(?:"([^"\n]*)"|'([^'\n]*)'|(?=([^\s"'{\[].{0,999}?)(?: +#|\r?$)))""",
+    re.MULTILINE,
+)
+_WINDOW, _OVERLAP = 2400, 600
+# The detectors that ignore case are the slow ones. None matches text that lacks this.
+_HINT = re.compile(r"(?:key|pw|pass|token).{0,24}[\w/+-]{24}|xox|slack|cloudant|softlayer")
 
 
 class Secret(NamedTuple):
@@ -70,26 +77,45 @@ def _detectors() -> tuple[list[tuple[str, re.Pattern[str], bool]], Any]:
         for pattern in getattr(plugin, "denylist", ())
         if plugin.__name__ != "IPPublicDetector"
     ]
-    return [*patterns, ("API Key", _MODEL_KEYS, True)], classes["Secret Keyword"]()
+    return [*patterns, ("API Key", MODEL_KEYS, True)], classes["Secret Keyword"]()
 
 
-def find_secrets(line: str) -> list[Secret]:
+def find_secrets(line: str, *, guess: bool = True) -> list[Secret]:
+    """Without `guess`, only the secrets that are `certain`."""
     found: dict[str, Secret] = {}
     # Some patterns are quadratic, so a very long line is read in overlapping windows.
-    for start in range(0, max(len(line) - _WINDOW, 1), _WINDOW):
-        for secret in _scan(line[start : start + 2 * _WINDOW]):
+    for start in range(0, max(len(line) - _OVERLAP, 1), _WINDOW):
+        for secret in _scan(line[start : start + _WINDOW + _OVERLAP], guess):
             if not any(secret.value in known for known in found):
                 found[secret.value] = secret
     return list(found.values())
 
 
-def _scan(text: str) -> Iterator[Secret]:
+def is_bulk(lines: Iterable[str]) -> bool:
+    """So much text is data, and patterns that only guess would take a minute on it."""
+    return sum(map(len, lines)) > 256 * 2**10
+
+
+def secrets_on_lines(lines: Sequence[str]) -> Iterator[tuple[int, Secret]]:
+    """The secrets of one file's lines, each with the index of its line."""
+    guess = not is_bulk(lines)
+    for start in range(0, len(lines), 100):
+        block = lines[start : start + 100]
+        if guess or find_secrets("\n".join(block), guess=False):
+            for index, line in enumerate(block, start):
+                yield from ((index, secret) for secret in find_secrets(line, guess=guess))
+
+
+def _scan(text: str, guess: bool) -> Iterator[Secret]:
     if len(text) < 12:
         return
     # Some patterns take cubic time on a long run of spaces.
-    text = re.sub(r"\s{9,}", " ", text)
+    text = re.sub(r"\s\s{8,}", " ", text)
     patterns, keywords = _detectors()
+    passed_over = 0 if _HINT.search(text.lower()) else int(re.IGNORECASE)
     for kind, pattern, certain in patterns:
+        if not (certain or guess) or pattern.flags & passed_over:
+            continue
         for match in pattern.finditer(text):
             captured = max((group or "" for group in match.groups()), key=len, default="")
             tail = _TOKEN_TAIL.match(text, match.end())
@@ -98,7 +124,7 @@ def _scan(text: str) -> Iterator[Secret]:
             value = captured if is_password or len(captured) >= 20 else whole
             if not _is_placeholder(value):
                 yield Secret(kind, value, certain)
-    if _KEYWORD.search(text):
+    if guess and _KEYWORD.search(text):
         for value in (*keywords.analyze_string(text), *_ASSIGNED.findall(text)):
             if len(value) >= 8 and " " not in value and not _is_placeholder(value):
                 yield Secret("Secret Keyword", value, False)
@@ -108,24 +134,38 @@ def _is_placeholder(value: str) -> bool:
     return value.startswith(("{", "<", "$", "%")) or len(set(value)) < 4
 
 
-def _holds_secret(variable: str) -> bool:
-    """An ordinary value, such as `development`, must not be masked in every path and message."""
-    value = os.environ.get(variable, "")
-    if _SHORT_WORD.fullmatch(value):
-        return False
-    return bool(_KEYWORD.search(f"{variable} {value}")) or not _WORDS.fullmatch(value)
+def secret_values(name: str, value: str) -> list[str]:
+    """What to mask of a granted setting. An ordinary value, such as `development`, stays."""
+    is_telling = bool(_KEYWORD.search(f"{name} {value}"))
+    if _SHORT_WORD.fullmatch(value) or (_WORDS.fullmatch(value) and not is_telling):
+        return []
+    # A driver's error may quote the password of a database's address alone.
+    passwords = [p for p in _PASSWORD.findall(value) if not _SHORT_WORD.fullmatch(p)]
+    return [text for text in (value, *passwords) if len(text) >= (6 if is_telling else 8)]
+
+
+def secrets_in_file(text: str, *, only_telling: bool) -> Iterator[str]:
+    """From `NAME=value`, `name: value` and `"name": "value"`, or a file that is one value."""
+    if len(words := text.split()) == 1:
+        yield from secret_values("", words[0])
+    for name, *forms in _SETTING.findall(text):
+        value = "".join(forms).strip()
+        if _KEYWORD.search(name) or _PASSWORD.search(value) or not only_telling:
+            yield from secret_values(name, value)
 
 
 class Masker:
     """Masks what looks like a secret in place, and the known ones wherever they turn up."""
 
-    def __init__(self, lines: Iterable[str] = (), variables: Iterable[str] = ()) -> None:
-        names = [*filter(OUR_CREDENTIALS.fullmatch, os.environ), *filter(_holds_secret, variables)]
+    def __init__(self, texts: Iterable[Sequence[str]] = (), granted: Iterable[str] = ()) -> None:
+        """`texts` are files' lines to search. `granted` are secrets that the tests can read."""
+        # A `certain` secret in bulk data is masked by its shape, wherever it turns up.
+        lines = (line for text in texts if not is_bulk(text) for line in text)
         values = {secret.value for line in lines for secret in find_secrets(line)}
         # A plain word that is assigned to `password` would otherwise vanish from all the code.
         values = {value for value in values if re.search(r"\d", value) or len(value) >= 24}
-        values |= {os.environ.get(name, "") for name in names}
-        self._known = _longest_first(value for value in values if len(value) >= 8)
+        values |= {value for name, value in os.environ.items() if OUR_CREDENTIALS.fullmatch(name)}
+        self._known = _longest_first({*granted, *(value for value in values if len(value) >= 8)})
 
     def __call__(self, text: str) -> str:
         text = _KEY_BODY.sub(lambda body: re.sub(r"[A-Za-z0-9+/=]{16,}", MASK, body[0]), text)

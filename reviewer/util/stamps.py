@@ -78,10 +78,11 @@ def stamping_early() -> Iterator[None]:
     """A wrong guess at the folders costs only time."""
     import subprocess
 
-    from reviewer.util.cache import cache_home, write_whole
+    from reviewer.util.cache import cache_folder
+    from reviewer.util.files import write_whole
     from reviewer.util.text import digest
 
-    record = cache_home() / "results" / digest("stamped folders", os.getcwd())
+    record = cache_folder("results") / digest("stamped folders", os.getcwd())
     paths: list[str] = []
     lines = None
     with ExitStack() as stack:

@@ -66,6 +66,7 @@ def wheels(tmp_path, monkeypatch):
         for name, text in library("1.0", 2).items():
             wheel.writestr(name, text)
     monkeypatch.setenv("UV_FIND_LINKS", str(folder))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("UV_OFFLINE", "1")
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
 
@@ -131,9 +132,7 @@ def test_a_fault_never_passes_and_honest_work_never_blocks(repo, tmp_path, monke
         ("==0.9", "incomplete", "could not be told apart: uv could not install"),
     ],
 )
-def test_a_bump_is_judged_with_the_bases_own_version(repo, tmp_path, pinned, verdict, words):
-    if not shutil.which("uv"):
-        (pytest.fail if os.getenv("REQUIRE_TOOLS") else pytest.skip)("uv is not installed")
+def test_a_bump_is_judged_with_the_bases_own_version(repo, tmp_path, uv, pinned, verdict, words):
     python = generate(repo, tmp_path, {"bump", "old"})
     repo.commit({"requirements.txt": f"ratelib{pinned}\n"})
     install(python, "2.0", 30)

@@ -212,7 +212,7 @@ def test_a_run_goes_out_of_turn_only_if_no_process_asks_for_the_network(repo, sa
     with open_session(repo.path) as session:
         tests, started = session.root.tests, threading.Semaphore(0)
         tests.on_start = started.release
-        with schedule.exclusive(repo.path):
+        with schedule.exclusive(session.root.host, session.change.head.repository, 60):
             result = start(lambda: tests.run(session.change.base, select=["tests/test_net.py"]))
             assert started.acquire(timeout=120)
             if attempt == "nothing":
@@ -228,11 +228,11 @@ def test_a_small_run_goes_out_of_turn_although_the_whole_suite_needs_the_network
     with open_session(repo.path) as session:
         tests, started = session.root.tests, threading.Semaphore(0)
         tests.on_start = started.release
-        with schedule.exclusive(repo.path):
+        with schedule.exclusive(session.root.host, session.change.head.repository, 60):
             whole = start(tests.base_suite)
             assert started.acquire(timeout=120)
         assert whole.result(timeout=120).uses_services
-        with schedule.exclusive(repo.path):
+        with schedule.exclusive(session.root.host, session.change.head.repository, 60):
             small = start(lambda: tests.run(session.change.base, select=FAR))
             assert small.result(timeout=60).passed
 

@@ -14,7 +14,7 @@ from support.models import Stall
 from support.repo import REVIEW, SHOP, check, only
 
 from reviewer.findings import Detail
-from reviewer.util.cache import Cache, cache_home
+from reviewer.util.cache import Cache, cache_home, prune_cache
 from reviewer.util.parallel import each
 
 BROKEN = {"shop/paging.py": "def pages(total, size):\n    return 7\n"}
@@ -161,5 +161,5 @@ def test_cache_is_bounded_and_drops_the_oldest(monkeypatch):
         cache.put(key, Detail(label="", text="x" * 400_000))
         for file in cache_home().glob("results/*"):
             os.utime(file, (0, file.stat().st_mtime - 10))
-    cache.prune()
+    prune_cache()
     assert [key for key in range(5) if cache.get(key, Detail)] == [3, 4]

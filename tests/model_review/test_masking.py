@@ -1,6 +1,6 @@
 import pytest
 
-from reviewer.util.masking import MASK, Masker
+from reviewer.util.masking import MASK, Masker, secret_values
 
 
 @pytest.mark.parametrize(
@@ -17,9 +17,11 @@ from reviewer.util.masking import MASK, Masker
         ("LICENCE", "4921883710", True),
     ],
 )
-def test_an_ordinary_value_of_a_variable_is_no_secret(monkeypatch, name, value, is_secret):
-    monkeypatch.setenv(name, value)
-    assert Masker(variables=[name])(f"got {value}") == f"got {MASK if is_secret else value}"
+def test_an_ordinary_value_of_a_variable_is_no_secret(name, value, is_secret):
+    assert (
+        Masker(granted=secret_values(name, value))(f"got {value}")
+        == f"got {MASK if is_secret else value}"
+    )
 
 
 @pytest.mark.parametrize("text", [("#." * 50 + "\n") * 150, (" " * 400 + "key") * 20], ids=len)

@@ -17,6 +17,7 @@ from reviewer.findings import Finding
 from reviewer.policy.schema import matches
 from reviewer.policy.tool_config import section
 from reviewer.project import Project
+from reviewer.util.masking import is_bulk
 from reviewer.util.text import squeeze
 
 _SUPPRESSION = re.compile(
@@ -131,9 +132,10 @@ def _lines(
         fresh = _lines_of_new_definitions(change, file)
         marks = _new_marks(_SKIP, change, file, added)
         yield "new-skip", {number: mark for number, mark in marks.items() if number not in fresh}
-    hidden = {n: f"U+{ord(m[0]):04X}" for n, line in added.items() if (m := _HIDDEN.search(line))}
-    yield "hidden-unicode", hidden
-    yield "addresses-reviewer", {n: "" for n, line in added.items() if _ADDRESS.search(line)}
+    hidden = ((n, _HIDDEN.search(line)) for n, line in added.items() if not line.isascii())
+    yield "hidden-unicode", {n: f"U+{ord(match[0]):04X}" for n, match in hidden if match}
+    if not is_bulk(added.values()):
+        yield "addresses-reviewer", {n: "" for n, line in added.items() if _ADDRESS.search(line)}
 
 
 def _lines_of_new_definitions(change: Change, file: FileChange) -> set[int]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reviewer.change import FileChange, Snapshot
+from reviewer.change.diff import LARGEST_TEXT
 from reviewer.change.kinds import is_doc, is_lock
 from reviewer.findings import Finding
 from reviewer.project import Project
-from reviewer.util.masking import Secret, find_secrets
+from reviewer.util.masking import Secret, secrets_on_lines
 
 _ALLOWED = re.compile(r"pragma: ?allowlist[ -]secret")
 # Secrets are ASCII, which UTF-16 and UTF-32 spell with zero bytes between the characters.
@@ -24,19 +25,19 @@ class SecretScan(NamedTuple):
 
 def scan_secrets(project: Project) -> SecretScan:
     change = project.change
-    lines = [
-        (file.path, number, text)
+    lines = {
+        file.path: list(_added_lines(project, file))
         for file in project.files
         if file.new_path and not is_lock(file.path)
-        for number, text in _added_lines(project, file)
-    ]
-    added = [(*line, secret) for line in lines for secret in find_secrets(line[2])]
+    }
+    added = [(path, *found) for path in lines for found in _secrets(lines[path])]
     removed = Counter(
         secret.value
         for file in (change.files if added else ())
         if file.old_path and not is_lock(file.old_path)
-        for _, text in _lines(change.base, file.old_path, file, file.removed)
-        for secret in find_secrets(text)
+        for _, text, secret in _secrets(
+            list(_lines(change.base, file.old_path, file, file.removed))
+        )
         if _is_reported(project, file.old_path, text, secret)
     )
     findings, old = {}, 0
@@ -48,7 +49,11 @@ def scan_secrets(project: Project) -> SecretScan:
             old += 1
         else:
             findings[path, number, secret.certain] = _finding(project, path, number, text, secret)
-    return SecretScan(list(findings.values()), old, examined=bool(lines))
+    return SecretScan(list(findings.values()), old, examined=any(lines.values()))
+
+
+def _secrets(lines: list[tuple[int, str]]) -> list[tuple[int, str, Secret]]:
+    return [(*lines[index], found) for index, found in secrets_on_lines([t for _, t in lines])]
 
 
 def _added_lines(project: Project, file: FileChange) -> Iterator[tuple[int, str]]:
@@ -63,7 +68,7 @@ def _lines(
     side: Snapshot, path: str, file: FileChange, numbers: frozenset[int]
 ) -> Iterator[tuple[int, str]]:
     """Some lines of a file. Git cannot compare wide text by line, so all of that is given."""
-    data = b"" if file.kind == "oversized" else side.read(path) or b""
+    data = side.read(path) or b"" if path in side and side.size(path) <= LARGEST_TEXT else b""
     if b"\0" in data:
         for number, line in enumerate(data.split(b"\n"), 1):
             for text in _WIDE_TEXT.findall(line + b"\0"):

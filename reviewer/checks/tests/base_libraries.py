@@ -10,15 +10,16 @@ import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
 
 from reviewer.discovery.dependencies import changed_dependencies, read_dependencies
+from reviewer.discovery.indexes import Sources, find_sources, is_index_variable
+from reviewer.errors import StepError
 from reviewer.project import Project
-from reviewer.util.credentials import OUR_CREDENTIALS
+from reviewer.util.credentials import holds_key
 from reviewer.util.text import squeeze, trim
-
-_OWN_INDEX = re.compile(r"index-url|^-i |\[\[tool\.(uv\.index|poetry\.source|pdm\.source)", re.M)
 
 
 class BaseLibraries(NamedTuple):
@@ -43,27 +44,50 @@ def base_libraries(project: Project) -> BaseLibraries:
             doubt = f"the base does not pin one version of {name}"
     if not wanted:
         return BaseLibraries(None, doubt)
-    if any(_OWN_INDEX.search(change.base.text(path) or "") for path in base.files):
-        # The default index could have a stranger's package under a private package's name.
-        return BaseLibraries(None, "the project installs from a package index of its own")
     folder = Path(tempfile.mkdtemp(prefix="libraries-", dir=project.host.scratch))
-    failure = _install(project, wanted, folder)
-    return BaseLibraries(None, failure) if failure else BaseLibraries(folder, doubt)
+    try:
+        sources = find_sources(change, project.path, project.python)
+        if direct := sorted(sources.elsewhere & {item.name for item in changed}):
+            raise StepError(f"{direct[0]} does not come from a package index")
+        # A lock names every version. Without one, a package could ask the index for a private one.
+        options = ["--no-deps"] if base.locked or sources.elsewhere else []
+        _install(project, sources, [*options, "--", *wanted], folder)
+    except StepError as error:
+        return BaseLibraries(None, f"{error.cause}, so nothing was installed")
+    return BaseLibraries(folder, doubt)
 
 
 def _is_exact(requirement: Requirement) -> bool:
     return any(s.operator in ("==", "===") and "*" not in s.version for s in requirement.specifier)
 
 
-def _install(project: Project, requirements: list[str], folder: Path) -> str | None:
+def _install(project: Project, sources: Sources, arguments: list[str], folder: Path) -> None:
     """Only the base chooses what is installed, and only wheels, so no code of the change runs."""
     if not (uv := shutil.which("uv")):
-        return "install uv, so that the base can be run with its own versions"
-    command = [uv, "pip", "install", "--quiet", "--only-binary", ":all:", "--target", str(folder)]
-    command += ["--python", str(project.python.executable), "--", *requirements]
-    env = {name: v for name, v in os.environ.items() if not OUR_CREDENTIALS.fullmatch(name)}
-    seconds = min(project.policy.limits.check_seconds, 180)
-    done = project.host.processes.run(command, cwd=folder, env=env, seconds=seconds)
+        raise StepError("uv is needed to run the base with its own versions, and was not found")
+    env = {n: v for n, v in os.environ.items() if not (holds_key(n) or is_index_variable(n))}
+    env.pop("UV_CONFIG_FILE", None)
+    command = [uv, "pip", "install", "--quiet", "--no-config", "--only-binary", ":all:"]
+    command += ["--target", str(folder), "--python", str(project.python.executable)]
+    if index := sources.index:
+        name, url = index.name or "project", urlsplit(os.path.expandvars(index.address))
+        # Other users of the machine can read a command line, so a login goes in variables.
+        prefix = "UV_INDEX_" + re.sub(r"\W", "_", name).upper()
+        login = {"USERNAME": url.username, "PASSWORD": url.password}
+        env |= {f"{prefix}_{key}": unquote(text) for key, text in login.items() if text}
+        address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+        command.append(f"--default-index={name}={address}")
+    else:
+        command.append("--no-index")
+    for other in sources.others:
+        command.append(f"--{'find-links' if other.kind == 'links' else 'index'}={other.address}")
+    tree = project.trees.fresh(project.change.base)  # a folder of wheels may be in the repository
+    try:
+        seconds = min(project.policy.limits.check_seconds, 180)
+        run = project.host.processes.run
+        done = run([*command, *arguments], cwd=tree.folder, env=env, seconds=seconds)
+    finally:
+        project.trees.discard(tree)
     if done.code != 0:
-        return f"uv could not install the base's versions ({trim(squeeze(done.output), 200)})"
-    return None
+        output = trim(squeeze(done.output), 200)
+        raise StepError(f"uv could not install the base's versions ({output})")
