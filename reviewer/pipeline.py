@@ -12,7 +12,7 @@ from reviewer.checks.run import run_checks
 from reviewer.checks.saved import load_saved_checks
 from reviewer.errors import UsageError
 from reviewer.findings import Report, StepResult
-from reviewer.model_review.triage import skipped_model_review
+from reviewer.model_review.search.triage import skipped_model_review
 from reviewer.policy import Policy
 from reviewer.session import Session, open_session
 from reviewer.state import last_review
@@ -121,11 +121,11 @@ def review(
 def _ask_models(
     context: ReviewContext, facts: Report, description: str, plan: Plan | None
 ) -> tuple[Report, last_review.JointFix | None]:
-    from reviewer.model_review.fixes import propose_fixes
-    from reviewer.model_review.joint_fix import join_fixes
-    from reviewer.model_review.search import search
+    from reviewer.model_review.fixes.joint import join_fixes
+    from reviewer.model_review.fixes.propose import propose_fixes
+    from reviewer.model_review.proofs.verify import verify
+    from reviewer.model_review.search.ask import search
     from reviewer.model_review.statements import check_statements
-    from reviewer.model_review.verify import verify
     from reviewer.plan.followup import check_plan
 
     policy = context.session.policy

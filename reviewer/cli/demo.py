@@ -20,7 +20,7 @@ def demo(example: str, form: str, output: Path | None, **reviewers: Any) -> None
     """
     from reviewer.evaluate.examples import build_example
     from reviewer.execution.scratch import scratch_folder
-    from reviewer.model_review.demo import run_example_proof
+    from reviewer.model_review.proofs.demo import run_example_proof
     from reviewer.pipeline import review
 
     with scratch_folder() as scratch, console.progress() as progress:

@@ -28,7 +28,7 @@ def dispute(
     Prints that review with the outcome, and exits with its verdict's code.
     """
     from reviewer.model_review import dispute as disputes
-    from reviewer.model_review.proofs import read_test
+    from reviewer.model_review.proofs.prover import read_test
 
     if not reason.strip() and not test:
         raise click.UsageError("give --reason TEXT, --test FILE or both")

@@ -18,7 +18,7 @@ def fix(ids: tuple[str, ...], apply: bool, repo: Path) -> None:
     Each fix comes with its test. Nothing is staged or committed. Exits with 2 when there is no
     proved fix or the code has changed since, and with 3 when a fix had to be left out.
     """
-    from reviewer.model_review.saved_fixes import saved_fixes
+    from reviewer.model_review.fixes.saved import saved_fixes
     from reviewer.util.text import decode, printable
 
     fixes = saved_fixes(repo, ids, apply=apply)

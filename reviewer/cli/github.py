@@ -16,7 +16,7 @@ from reviewer.errors import UsageError
 
 if TYPE_CHECKING:
     from reviewer.findings import Report
-    from reviewer.github.api import Repository
+    from reviewer.github.api.repository import Repository
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -77,10 +77,10 @@ def fetch(
 
     Prints the step's outputs: base, head and proofs, and skip, follow-up and cache if they apply.
     """
-    from reviewer.github import actions
-    from reviewer.github import fetch as fetching
-    from reviewer.github.event import Event
+    from reviewer.github.api import fetch as fetching
+    from reviewer.github.api.event import Event
     from reviewer.github.job import find_job
+    from reviewer.github.publish import actions
 
     event = Event.current()
     head = "" if event.is_comment else event.head
@@ -121,9 +121,9 @@ def command(name: str, bot: str) -> None:
 
     Prints the head of its pull request, which is also the step's output.
     """
-    from reviewer.github import actions
+    from reviewer.github.api.event import Event
     from reviewer.github.commands import unanswered
-    from reviewer.github.event import Event
+    from reviewer.github.publish import actions
 
     event = Event.current()
     with _connect(name, bot) as repository:
@@ -179,8 +179,8 @@ def publish(
     job_file: Path | None,
 ) -> None:
     """Post a JSON report: summary, inline comments, job summary and annotations."""
-    from reviewer.github import actions
-    from reviewer.github import publish as publishing
+    from reviewer.github.publish import actions
+    from reviewer.github.publish import post as publishing
     from reviewer.report import render
 
     report = publishing.read_report(file, head)
@@ -209,9 +209,9 @@ def _post(
     job_file: Path | None,
 ) -> Report:
     """Returns the report as it was posted."""
-    from reviewer.github import publish as publishing
-    from reviewer.github.event import Event
+    from reviewer.github.api.event import Event
     from reviewer.github.job import Job
+    from reviewer.github.publish import post as publishing
 
     event = Event("", {"pull_request": {"number": number}}) if number else Event.current()
     if event.name == "merge_group":
@@ -240,8 +240,8 @@ def _post(
 @click.option("--wait", is_flag=True, help="Wait out GitHub's hourly limit, if it is spent.")
 def gate(name: str, number: int | None, bot: str, wait: bool) -> None:
     """Set the commit status. Exits 0 only if a person has signed off on this head."""
-    from reviewer.github.event import Event
-    from reviewer.github.gate import run_gate
+    from reviewer.github.api.event import Event
+    from reviewer.github.gate.enforce import run_gate
 
     event = Event.current()
     with _connect(name, bot, wait_minutes=61 if wait else 5) as repository:
@@ -256,8 +256,8 @@ def gate(name: str, number: int | None, bot: str, wait: bool) -> None:
 
 @contextmanager
 def _connect(name: str, bot: str, wait_minutes: int = 5) -> Iterator[Repository]:
-    from reviewer.github.api import Repository
-    from reviewer.github.client import Client
+    from reviewer.github.api.client import Client
+    from reviewer.github.api.repository import Repository
 
     address = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
     with closing(Client(address, name, _token(), wait_minutes)) as client:
@@ -269,6 +269,6 @@ def _token() -> str:
 
 
 def _warn(message: str) -> None:
-    from reviewer.github import actions
+    from reviewer.github.publish import actions
 
     click.echo(actions.command("warning", message, title="Demur"))

@@ -54,8 +54,8 @@ def init(
         for agent in agents:
             click.echo(install_hooks(repo, agent))
         return
-    from reviewer.github import scaffold
-    from reviewer.github.checkout import open_checkout
+    from reviewer.github.init import scaffold
+    from reviewer.github.init.checkout import open_checkout
 
     with open_checkout(repo) as checkout:
         if ruleset:
@@ -65,7 +65,7 @@ def init(
 
 
 def _protect(checkout: Path, sole_maintainer: bool) -> None:
-    from reviewer.github.ruleset import NAME, Protection
+    from reviewer.github.init.ruleset import NAME, Protection
 
     protection = Protection(checkout, sole_maintainer)
     branch = "{default_branch} of {full_name}".format_map(protection.repository)

@@ -34,8 +34,8 @@ def prove(
 
     Exits with 0 when the test ran on every side, whatever its results, and else with 3.
     """
-    from reviewer.model_review.patches import apply_patch_file
-    from reviewer.model_review.proofs import Prover, read_test
+    from reviewer.change.patches import apply_patch_file
+    from reviewer.model_review.proofs.prover import Prover, read_test
     from reviewer.report.proof import render_proof
     from reviewer.session import open_session
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reviewer.evaluate.preferences import Preference, Provenance
 from reviewer.findings import Dismissed, Finding, Frozen, Report
-from reviewer.model_review.search import Objections
+from reviewer.model_review.search.ask import Objections
 from reviewer.util.masking import Masker
 
 _SYSTEM = (

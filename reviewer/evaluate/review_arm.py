@@ -6,8 +6,8 @@ from reviewer.evaluate.framings import PUSHES, Exchange, Subject
 from reviewer.findings import Finding, Report, StepResult
 from reviewer.model_review.context import ReviewContext
 from reviewer.model_review.dispute import resolve_dispute
-from reviewer.model_review.search import search
-from reviewer.model_review.verify import verify
+from reviewer.model_review.proofs.verify import verify
+from reviewer.model_review.search.ask import search
 from reviewer.models import Model
 from reviewer.policy.schema import BUILT_IN_CHECKS
 from reviewer.session import Session

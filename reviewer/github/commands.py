@@ -4,9 +4,9 @@ import re
 from typing import Literal
 
 from reviewer.findings import Frozen
-from reviewer.github.api import Repository
-from reviewer.github.objects import InlineComment, Message, Pull
-from reviewer.github.threads import finding_id
+from reviewer.github.api.objects import InlineComment, Message, Pull
+from reviewer.github.api.repository import Repository
+from reviewer.github.publish.threads import finding_id
 from reviewer.report.escape import code
 
 _USAGE = (

@@ -7,9 +7,9 @@ from reviewer.errors import DemurError, StepError
 from reviewer.findings import Detail, Dismissed, Finding, Report
 from reviewer.github.commands import Command
 from reviewer.github.job import Job
-from reviewer.github.proved import unsettled, with_findings
+from reviewer.github.publish.proved import unsettled, with_findings
 from reviewer.model_review.dispute import dispute
-from reviewer.model_review.proofs import rerun_proof
+from reviewer.model_review.proofs.prover import rerun_proof
 from reviewer.report import wording
 from reviewer.report.escape import inline
 from reviewer.session import Session, open_session

@@ -8,14 +8,14 @@ from typing import Self
 
 from reviewer.errors import StepError
 from reviewer.findings import Finding, Frozen
-from reviewer.github.api import Repository
-from reviewer.github.client import Refused
+from reviewer.github.api.client import Refused
+from reviewer.github.api.event import Event
+from reviewer.github.api.objects import Pull
+from reviewer.github.api.repository import Repository
 from reviewer.github.commands import Command, unanswered
-from reviewer.github.event import Event
-from reviewer.github.objects import Pull
 from reviewer.github.policy import read_policy, skip_reason
-from reviewer.github.proved import read_earlier
-from reviewer.github.record import DRAFT
+from reviewer.github.publish.proved import read_earlier
+from reviewer.github.publish.record import DRAFT
 from reviewer.util.files import write_whole
 
 

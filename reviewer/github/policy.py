@@ -3,8 +3,8 @@
 import tomllib
 
 from reviewer.errors import UsageError
-from reviewer.github.api import Repository
-from reviewer.github.objects import File, Pull
+from reviewer.github.api.objects import File, Pull
+from reviewer.github.api.repository import Repository
 from reviewer.policy import load_policy
 from reviewer.policy.schema import GitHub, matches
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 from reviewer.change.kinds import is_doc, is_test
 from reviewer.findings import Finding, StepResult
-from reviewer.model_review.listing import excerpt, file_diff, fit_diff
-from reviewer.model_review.placement import proof_folder
-from reviewer.model_review.proofs import Prover
-from reviewer.model_review.running_tools import running_tools
-from reviewer.model_review.tools import reading_tools
+from reviewer.model_review.proofs.placement import proof_folder
+from reviewer.model_review.proofs.prover import Prover
+from reviewer.model_review.proofs.tools import running_tools
+from reviewer.model_review.reading.listing import excerpt, file_diff, fit_diff
+from reviewer.model_review.reading.tools import reading_tools
 from reviewer.models import Model, Panel, Tool
 from reviewer.session import Session
 from reviewer.util.progress import Progress, silent

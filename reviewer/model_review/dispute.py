@@ -6,9 +6,9 @@ from reviewer.change.outline import enclosing
 from reviewer.errors import StepError, UsageError
 from reviewer.findings import Dispute, Finding, Proof, Report, ordered
 from reviewer.model_review.context import ReviewContext
-from reviewer.model_review.defences import DefenceReply, behaviour_change, check_defence
 from reviewer.model_review.duplicates import dismissal
 from reviewer.model_review.panel import with_usage
+from reviewer.model_review.proofs.defences import DefenceReply, behaviour_change, check_defence
 from reviewer.model_review.reopen import find, load_last, reopen
 from reviewer.models import Conversation, Model, Panel, prompt
 from reviewer.models.choice import choose, no_key_message

@@ -3,7 +3,7 @@
 from reviewer.change import Change
 from reviewer.findings import Dismissed, Finding, StepResult
 from reviewer.model_review.context import ReviewContext
-from reviewer.model_review.search_prompt import describe
+from reviewer.model_review.search.prompt import describe
 from reviewer.models import Conversation, Model, Prose, Reply, prompt
 from reviewer.steps import run_step
 from reviewer.util.text import count, squeeze, trim

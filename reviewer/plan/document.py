@@ -11,7 +11,7 @@ from reviewer.change import Snapshot
 from reviewer.change.text import user_text
 from reviewer.errors import UsageError
 from reviewer.findings import Quote, Report, StepResult
-from reviewer.model_review.quotes import locate_in_prose
+from reviewer.model_review.reading.quotes import locate_in_prose
 from reviewer.util.cache import cache_folder
 from reviewer.util.files import write_whole
 from reviewer.util.text import decode, digest, printable, squeeze

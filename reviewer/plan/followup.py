@@ -11,11 +11,11 @@ from reviewer.change import Snapshot
 from reviewer.change.kinds import is_doc, is_test
 from reviewer.findings import Detail, Dismissed, Finding, Quote, Report, StepResult
 from reviewer.model_review.context import ReviewContext
-from reviewer.model_review.listing import fit_diff
-from reviewer.model_review.quotes import is_comment, locate
-from reviewer.model_review.search_prompt import describe
-from reviewer.model_review.tools import reading_tools
-from reviewer.model_review.triage import triage
+from reviewer.model_review.reading.listing import fit_diff
+from reviewer.model_review.reading.quotes import is_comment, locate
+from reviewer.model_review.reading.tools import reading_tools
+from reviewer.model_review.search.prompt import describe
+from reviewer.model_review.search.triage import triage
 from reviewer.models import Choice, Conversation, Model, Prose, Reply, prompt
 from reviewer.plan.document import NOT_COMPARED, Plan, load_critique
 from reviewer.session import Session

@@ -15,7 +15,7 @@ from reviewer.change.kinds import is_doc, is_python, is_test
 from reviewer.change.syntax import parse
 from reviewer.errors import StepError
 from reviewer.findings import StepResult
-from reviewer.model_review.tools import ReadFile, reading_tools
+from reviewer.model_review.reading.tools import ReadFile, reading_tools
 from reviewer.models.budget import estimate_tokens
 from reviewer.plan.document import Plan
 from reviewer.plan.mentions import Mention, mentions

@@ -11,8 +11,8 @@ from reviewer.change import Snapshot
 from reviewer.findings import Detail, Dismissed, Finding, Section, Severity, Status, StepResult
 from reviewer.model_review.duplicates import dismissal, merge
 from reviewer.model_review.panel import attempt, attributed
-from reviewer.model_review.quotes import locate
-from reviewer.model_review.tools import reading_tools
+from reviewer.model_review.reading.quotes import locate
+from reviewer.model_review.reading.tools import reading_tools
 from reviewer.models import Choice, Confidence, Conversation, Model, Prose, Reply, Tool, prompt
 from reviewer.plan.document import Plan
 from reviewer.util.parallel import each

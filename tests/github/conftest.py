@@ -8,7 +8,7 @@ from support.github import NAME, GitHub
 
 from reviewer.cli import main
 from reviewer.findings import CheckResult, Finding, Report
-from reviewer.github import client
+from reviewer.github.api import client
 
 LINES = [f"value_{number} = {number}\n" for number in range(1, 41)]
 

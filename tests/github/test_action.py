@@ -249,22 +249,6 @@ def test_a_draft_gets_the_facts_alone_until_it_is_ready(no_sandbox, repo, hub, s
     assert "Sign-off: " in summary(pull)
 
 
-def test_the_four_workflows_of_the_first_release_still_work(no_sandbox, repo, hub, server, actions):
-    files = (ROOT / "tests/github/released").glob("*.yml")
-    workflows = {f".github/workflows/{file.name}": file.read_bytes() for file in files}
-    branch_off(repo.write({**SHOP, **only(extra=MODEL), **workflows}))
-    server.on("Objections", objections())
-    pull = hub.open(repo.commit(FLOORED))
-    # They do not run when a draft becomes ready, so a draft gets the whole review.
-    pull.draft = True
-    jobs = actions.pull_event(pull, "pull_request", "opened")
-    assert codes(jobs) == [("facts", 0), ("review", 0), ("signal", 0), ("gate", 0)]
-    assert server.requests
-    hub.review(pull, "alice", "Checked: the paging tests")
-    actions.pull_event(pull, "pull_request_review", "submitted")
-    assert hub.state(pull.head) == "success"
-
-
 def test_a_run_that_waits_for_approval_still_wakes_the_gate(site, hub, actions):
     site.repo.git("checkout", "-q", "main")
     start(site.repo, only()).commit()

@@ -4,7 +4,7 @@ import pytest
 from support.github import NAME
 
 from reviewer.errors import StepError
-from reviewer.github.client import Client
+from reviewer.github.api.client import Client
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 from support.github import BOT, NAME
 
 from reviewer.findings import CheckResult
-from reviewer.github.record import SummaryData
-from reviewer.github.source import COPY
+from reviewer.github.init.source import COPY
+from reviewer.github.publish.record import SummaryData
 
 NO_MODEL = [CheckResult(name="reviewer", status="skipped")]
 

@@ -1,16 +1,14 @@
 import json
 import re
-import shutil
 from types import SimpleNamespace
 
 import pytest
 import yaml
 from click.testing import CliRunner
-from github.actions import ROOT
 from support.repo import Repo
 
 from reviewer.cli import main
-from reviewer.github import source
+from reviewer.github.init import source
 from reviewer.policy import load_policy
 from reviewer.state import grants
 
@@ -81,10 +79,10 @@ def test_workflows_that_are_there_already_get_no_copy(repo, monkeypatch):
     assert "copied" not in repo.run("init").stdout
 
 
-def test_an_earlier_set_up_gets_no_second_one(repo):
-    shutil.copytree(ROOT / "tests/github/released", repo.path / ".github/workflows")
+def test_the_one_job_workflow_gets_no_second_set_up(repo):
+    repo.write({WORKFLOWS[0]: "jobs:\n  review:\n    steps:\n      - uses: owner/demur@v1\n"})
     assert "set up here already" in init(repo)
-    assert not (repo.path / WORKFLOWS[0]).exists()
+    assert not (repo.path / WORKFLOWS[1]).exists()
 
 
 def test_what_doctor_found_is_added_without_a_value_from_this_machine(repo, monkeypatch):

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewer.findings import Dismissed, Dispute, Finding, Fix, Proof
-from reviewer.github.hunks import suggestion
-from reviewer.github.objects import File
+from reviewer.github.api.objects import File
+from reviewer.github.publish.hunks import suggestion
 
 PROOF = Proof(test="def test_it():\n    assert 0\n", base="pass", head="fail", outcome="regression")
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from reviewer.github.ruleset import ruleset
+from reviewer.github.init.ruleset import ruleset
 
 GH = """
 import json, sys

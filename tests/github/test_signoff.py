@@ -1,6 +1,6 @@
 import pytest
 
-from reviewer.github.signoff import Requirements, is_attempt
+from reviewer.github.gate.signoff import Requirements, is_attempt
 
 HEAD = "1234567" + "a" * 33
 CHECKED = "Checked: ran the paging tests\n"

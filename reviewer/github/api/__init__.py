@@ -1,0 +1,1 @@
+"""Talking to GitHub: its API, a workflow's event, and fetching commits."""

@@ -1,0 +1,1 @@
+"""The commit status that stays pending until a person signs off."""

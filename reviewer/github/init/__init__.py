@@ -1,0 +1,1 @@
+"""`review init`: the workflows, the policy and the ruleset."""

@@ -1,0 +1,1 @@
+"""Showing a report on its pull request."""

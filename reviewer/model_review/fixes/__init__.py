@@ -1,0 +1,1 @@
+"""Asking for a fix for each reproduced finding, and proving the fix."""

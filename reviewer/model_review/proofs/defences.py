@@ -1,0 +1,139 @@
+"""Defences against a finding. Each needs a quote, which is checked here and not by a model."""
+
+import ast
+import builtins
+import re
+from typing import Annotated, Literal
+
+from reviewer.change import Change
+from reviewer.change.kinds import is_doc, is_python, is_test
+from reviewer.change.outline import enclosing, outline
+from reviewer.change.python import parsed
+from reviewer.findings import Detail, Finding, Quote
+from reviewer.model_review.reading.quotes import is_comment, locate, span
+from reviewer.model_review.vetting import called_name
+from reviewer.models import Choice, Prose, Reply
+from reviewer.session import Session
+
+_SHORTEST = 12  # characters
+_NEARBY = 12  # lines
+_EXPECTS_ERROR = re.compile(r"raises|suppress|assertRaises\w*")
+
+
+class DefenceReply(Reply):
+    reason: Prose
+    """Two or three sentences that a maintainer can check."""
+    defence: Annotated[Literal["none", "intended", "illegal-input", "contradicted"], Choice]
+    """`contradicted` cannot answer a failure that was reproduced."""
+    path: str
+    """The file, on the head, that holds the evidence. "" when the defence is `none`."""
+    line: int
+    quote: str
+    """The lines that are the evidence, copied exactly, without line numbers."""
+
+
+def check_defence(session: Session, finding: Finding, reply: DefenceReply) -> Quote | str:
+    """The quote as the file has it, or why it is no evidence."""
+    change = session.change
+    quote = locate(change.head, reply.path, reply.quote, reply.line, session.mask)
+    if quote is None or len("".join(reply.quote.split())) < _SHORTEST:
+        return "its quote is not in the file, or is too short to show anything"
+    if quote.path == finding.path and set(span(quote)) <= set(_own_lines(finding)):
+        return "it quotes only the code that the finding is about"
+    kind = _kind(change, quote)
+    file = change.by_new_path.get(quote.path)
+    if reply.defence == "intended":
+        if kind not in ("test", "doc") or not file or file.added.isdisjoint(span(quote)):
+            return "its quote is not from a test or a document that this change wrote"
+        # The lines around it may be other entries of a changelog.
+        if is_doc(quote.path) and _subjects(change, finding).isdisjoint(_words(quote.text)):
+            return "its quote does not name the code that the finding is about"
+    elif reply.defence == "illegal-input":
+        if _grants_the_refusal(finding):
+            return "the test expects that input to be refused, and objects to what else happens"
+        expects_refusal = kind == "test" and "raises" in quote.text.lower()
+        if kind not in ("doc", "contract") and not expects_refusal:
+            return "its quote is not a document, a typed signature, a check or a test of one"
+    elif finding.evidence == "reproduced":
+        return "no quote can show that a reproduced failure does not happen"
+    elif kind == "comment":
+        return "a comment does not show what the code does"
+    if not _subjects(change, finding) & _words_around(change, quote):
+        return "its quote is about other code"
+    return quote
+
+
+def stated_guarantee(session: Session, finding: Finding, path: str, text: str) -> Quote | None:
+    """The quote, if it is a promise that the change added about the finding's code."""
+    change = session.change
+    quote = locate(change.head, path, text, finding.line or 0, session.mask)
+    if quote is None or len("".join(text.split())) < _SHORTEST or _kind(change, quote) == "code":
+        return None
+    file = change.by_new_path.get(quote.path)
+    is_added = file is not None and not file.added.isdisjoint(span(quote))
+    return quote if is_added and _subjects(change, finding) & _words_around(change, quote) else None
+
+
+def _grants_the_refusal(finding: Finding) -> bool:
+    """Whether the test expects an exception, and fails on an assertion all the same."""
+    if not finding.proof or finding.proof.raised not in ("AssertionError", "Failed"):
+        return False
+    return any(
+        isinstance(node, ast.ExceptHandler) or _EXPECTS_ERROR.fullmatch(called_name(node))
+        for node in ast.walk(parsed(finding.proof.test))
+    )
+
+
+def behaviour_change(finding: Finding, reply: DefenceReply, quote: Quote) -> Finding:
+    """A defended finding no longer blocks. A person must still acknowledge a `high` one."""
+    what = "meant by" if reply.defence == "intended" else "the input is ruled out by"
+    detail = Detail(label=f"{what} {quote.path}:{quote.line}", text=quote.text)
+    return finding.replace(
+        rule="behaviour-change", blocking=False, fix=None, details=[*finding.details, detail]
+    )
+
+
+def _own_lines(finding: Finding) -> range:
+    line = finding.line or 0
+    return (
+        range(line, line + finding.excerpt.count("\n") + 1) if finding.side == "head" else range(0)
+    )
+
+
+def _kind(change: Change, quote: Quote) -> str:
+    if is_doc(quote.path):
+        return "doc"
+    if is_comment(quote):
+        return "comment"
+    if is_test(quote.path):
+        return "test"
+    scopes = outline(change.head.text(quote.path) or "") if is_python(quote.path) else ()
+    lines = set(span(quote))
+    if any(lines.intersection(scope.docstring) for scope in scopes):
+        return "doc"
+    is_typed = re.search(r"\w: *\w", quote.text)
+    is_signature = is_typed and any(lines.intersection(scope.header) for scope in scopes)
+    is_check = re.search(r"^\s*(raise|assert)\b", quote.text, re.MULTILINE)
+    return "contract" if is_signature or is_check else "code"
+
+
+def _subjects(change: Change, finding: Finding) -> set[str]:
+    """The names that the finding is about: where it is, and what its test calls."""
+    side = change.head if finding.side == "head" else change.base
+    scopes = enclosing(side.text(finding.path or "") or "", finding.line or 0)
+    names = {scope.name for scope in scopes} or set(re.findall(r"\w{3,}", finding.excerpt))
+    names.update(map(called_name, ast.walk(parsed(finding.proof.test if finding.proof else ""))))
+    return names - {"", "raises", "approx", "parametrize", "__init__", *dir(builtins)}
+
+
+def _words_around(change: Change, quote: Quote) -> set[str]:
+    lines = change.head.lines(quote.path)
+    scopes = enclosing("\n".join(lines), quote.line) if is_python(quote.path) else []
+    functions = [scope.lines for scope in scopes if not scope.is_class]
+    around = functions[0] if functions else range(quote.line - _NEARBY, span(quote).stop + _NEARBY)
+    text = "\n".join(lines[max(around.start, 1) - 1 : around.stop - 1])
+    return _words(text) | {scope.name for scope in scopes}
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))

@@ -1,0 +1,94 @@
+"""The tools with which a model runs code on both sides of the change."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from difflib import unified_diff
+
+from reviewer.change.python import parsed, span
+from reviewer.model_review.proofs.prover import Prover
+from reviewer.model_review.proofs.run import ProofRun
+from reviewer.model_review.vetting import find_tests
+from reviewer.models import Reply, Tool
+from reviewer.runners import TestId
+from reviewer.util.text import digest, trim
+
+# A script runs as a test, so that the project is set up as it is for its own tests.
+_SCRIPT = "import demur_proof\n\n\ndef test_script():\n    demur_proof.run_script({!r})\n"
+
+
+class RunTest(Reply):
+    """Run a test file on the base and on the head, and see each test's result."""
+
+    code: str
+    """The whole file."""
+    about: str
+    """The path of the source file that it exercises."""
+
+
+class RunScript(Reply):
+    """Run a Python script on the base and on the head, and see a diff of what it prints."""
+
+    code: str
+    """The whole script. An exception ends it, so catch and print those that you expect."""
+    about: str
+    """The path of the source file that it exercises."""
+
+
+def running_tools(prover_for: Callable[[str], Prover], tests_run: dict[str, str]) -> list[Tool]:
+    """Each test that is run is added to `tests_run`, under its id."""
+
+    def run_test(call: RunTest) -> str:
+        base, head = prover_for(call.about).run_both(call.code.encode(errors="replace"))
+        test_id = f"test-{digest(call.code)[:8]}"
+        tests_run[test_id] = call.code
+        return "\n".join([f"id: {test_id}", *_results(base, head)])
+
+    def run_script(call: RunScript) -> str:
+        runs = prover_for(call.about).run_both(_SCRIPT.format(call.code).encode())
+        base, head = (_printed(run) for run in runs)
+        if base == head:
+            return "\n".join(["Both sides print the same:", *head])
+        whole = max(len(base), len(head))
+        return "\n".join(unified_diff(base, head, "base", "head", n=whole, lineterm=""))
+
+    return [Tool("run_test", RunTest, run_test), Tool("run_script", RunScript, run_script)]
+
+
+def _results(base: ProofRun, head: ProofRun) -> Iterator[str]:
+    """The outcomes come first, because a long result loses its middle. Each error is given once."""
+    sides = {"base": base, "head": head}
+    for side, run in sides.items():
+        yield f"{side}: {run.status} {run.problem}".strip()
+        yield from (f"  passed {test.name}" for test in run.passed)
+        yield from (f"  failed {failure.name}" for failure in run.failures)
+        if run.lacked:
+            yield f"  it lacked {', '.join(map(str, run.lacked))}"
+    errors: dict[str, list[str]] = {}
+    for side, run in sides.items():
+        for failure in run.failures:
+            error = trim(failure.detail or failure.message, 2000)
+            errors.setdefault(error, []).append(f"{failure.name or 'the file'} on the {side}")
+        if run.problem and not run.failures:
+            errors.setdefault(run.output, []).append(f"the {side}")
+    for error, places in errors.items():
+        yield f"\n{', '.join(places)}:\n{error}"
+
+
+def _printed(run: ProofRun) -> list[str]:
+    if run.printed is None:
+        return [f"(the script did not finish: {run.problem})", *run.output.splitlines()]
+    return run.printed.splitlines()
+
+
+def named_test(text: str, tests_run: Mapping[str, str]) -> str:
+    """The test that `text` names by its id. Any other text is taken to be a test itself."""
+    if not re.fullmatch(r"test-\w{8}(::\S+)?", text.strip()):
+        return text
+    named = TestId(text.strip())
+    code = tests_run.get(named.path, text)
+    tests = find_tests(parsed(code))
+    if named.function_name not in (test.name for test in tests):
+        return code
+    others = {n for test in tests if test.name != named.function_name for n in span(test)}
+    kept = "\n".join(line for n, line in enumerate(code.split("\n"), 1) if n not in others)
+    return re.sub(r"\n{4,}", "\n\n\n", kept)

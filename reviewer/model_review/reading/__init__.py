@@ -1,0 +1,1 @@
+"""How a model reads code, and how its quotes are checked."""
