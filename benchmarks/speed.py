@@ -13,11 +13,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import click
-import git
 from measuring import MODELS, REVIEW, instant_model, measure, require_exit, timed
 
-from reviewer.change.kinds import is_python, is_source
-from reviewer.checks.static.programs import our_ruff
+from reviewer.languages.python.environment.prepared import python_of
+from reviewer.languages.python.tools.programs import our_ruff
+from reviewer.project import Project
 from reviewer.session import open_session
 
 IN_A_ROW, AFTER_AN_EDIT = "the tools in a row", "after an edit"
@@ -27,19 +27,18 @@ COMPARED_WITH |= dict.fromkeys(SHARDS, AFTER_AN_EDIT)
 
 
 def plain_tools(
-    repo: Path, base: str, policy: str | None, changed: list[str], types: str, scratch: str
+    root: Project, changed: list[str], types: str, scratch: str
 ) -> dict[str, list[str]]:
     """The project's own tools where it has them, as `review` chooses."""
-    with open_session(repo, base=base, policy=policy) as session:
-        python, runner = session.root.python, session.root.tests.runner
+    python, source = python_of(root), [file.path for file in root.changed_source]
     project, ruff = str(python.executable), str(python.program("ruff") or our_ruff())
     mypy = [project if python.has("mypy") else sys.executable, "-m", "mypy"]
     mypy += ["--python-executable", project, "--cache-dir", f"{scratch}/mypy"]
     return {
         "ruff": [ruff, "check", "--no-fix", "--no-fix-only", *changed],
-        "security": [ruff, "check", "--isolated", "--select", "S", *filter(is_source, changed)],
+        "security": [ruff, "check", "--isolated", "--select", "S", *source],
         "mypy": [*mypy, *(shlex.split(types) or changed)],
-        "suite": [project, *runner.rerun_command([])],
+        "suite": [project, *root.tests.runner.rerun_command([])[1:]],
     }
 
 
@@ -74,9 +73,10 @@ def main(
     memory: bool,
     rounds: int,
 ) -> None:
-    names = git.Git(repo).diff("--name-only", "-z", "--diff-filter=d", "--merge-base", base)
-    changed = [path for path in names.split("\0") if is_python(path)]
-    if not (source := next(filter(is_source, changed), None)):
+    context = click.get_current_context()
+    root = context.with_resource(open_session(repo, base=base, policy=policy)).root
+    changed = list(filter(root.is_code, root.change.by_new_path))
+    if not (source := next((file.path for file in root.changed_source), None)):
         raise click.UsageError("the branch changes no Python source; check out one that does")
     original, seconds = (repo / source).read_text("utf-8"), defaultdict(list)
     if fault and fault[0] not in original:
@@ -93,7 +93,7 @@ def main(
 
     with tempfile.TemporaryDirectory() as scratch, instant_model() as model_env:
         env = {"DEMUR_CACHE_DIR": f"{scratch}/demur", "RUFF_CACHE_DIR": f"{scratch}/ruff"}
-        tools = plain_tools(repo, base, policy, changed, types, scratch)
+        tools = plain_tools(root, changed, types, scratch)
         tools |= {Path(words[0]).name: words for words in map(shlex.split, also)}
         try:
             for number in range(rounds + 1):

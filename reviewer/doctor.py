@@ -5,19 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from reviewer.checks.static.inventory import describe_tools
 from reviewer.checks.tests.findings import commonest_error, names
-from reviewer.checks.tests.skips import doubtful_skips
-from reviewer.discovery.other_languages import suggested_checks
+from reviewer.checks.tools.compare import describe_tools
+from reviewer.checks.unchecked import suggested_checks
 from reviewer.errors import StepError, UsageError
 from reviewer.models.diagnosis import diagnose_models
 from reviewer.project import Project
 from reviewer.report.diagnosis import Diagnosis, Need, ProjectDiagnosis
-from reviewer.runners import TestRun
-from reviewer.runners.withheld import Withheld
 from reviewer.session import open_session
 from reviewer.state import grants as stored
 from reviewer.state.grants import Grants
+from reviewer.testing import TestRun
+from reviewer.testing.withheld import Withheld
 from reviewer.util.progress import Progress
 from reviewer.util.text import count
 
@@ -58,7 +57,9 @@ def diagnose(
                 stored.save(checkout, grants := grants.replace(services=services))
             diagnosis = Diagnosis(
                 base=base,
-                sandbox="bubblewrap" if session.sandbox else f"none: {session.sandbox.why_not}",
+                sandbox="bubblewrap"
+                if session.host.sandbox
+                else f"none: {session.host.sandbox.why_not}",
                 projects=tuple(project for project, _, _ in examined),
                 granted_variables=grants.variables,
                 granted_paths=grants.mounts,
@@ -97,28 +98,28 @@ def _examine(
     project: Project, progress: Progress
 ) -> tuple[ProjectDiagnosis, set[Withheld], list[str]]:
     """What was found, what the suite asked for, and the services that it connected to."""
-    tests, python = project.tests, project.python
+    tests, environment = project.tests, project.environment
     found = ProjectDiagnosis(
         folder=project.path,
-        python=str(python.executable),
-        python_version=".".join(map(str, python.version)),
-        python_origin=python.origin,
+        python=str(environment.program or ""),
+        python_version=environment.version,
+        python_origin=environment.origin,
         runner=tests.runner.name,
         tools=tuple(f"{tool.name}: {tool.detail}" for tool in describe_tools(project)),
     )
     if not project.policy.tests.enabled:
         return found.replace(suite="not run here"), set(), []
-    if not any(map(project.test_files.is_module, filter(project.holds, project.change.head.files))):
+    if not project.test_modules(project.change.head):
         return found.replace(suite="the base has no tests"), set(), []
     try:
         with progress(f"the base's suite in {project.path}") as step:
             if callable(step):
-                tests.on_progress = step
+                tests.listen(step)
             run = tests.suite()
     except StepError as error:
         return found.replace(suite="did not run", problems=[str(error)]), set(), []
-    suspects = [*run.failed.values(), *doubtful_skips(project.change.head, run)]
-    needed = tests.withheld.behind(run, suspects) if suspects or run.problem else set()
+    suspects = [*run.failed.values(), *project.rules.doubtful_skips(run)]
+    needed = tests.withheld.suspects(run, suspects) if suspects or run.problem else set()
     asked = needed | tests.withheld.asked_by(run)
     outcomes = Counter(result.outcome for result in run.results.values())
     failed = list(run.failed.values())
@@ -139,18 +140,19 @@ def _problems(project: Project, run: TestRun, needed: Iterable[Withheld]) -> Ite
         yield "no test passed"
     if needed := sorted(needed):
         yield f"tests fail or are skipped without {project.tests.withheld.explain(needed)}"
-    lacking = [result for result in run.failed.values() if "ModuleNotFoundError" in result.raised]
-    if lacking and project.python.is_fallback:
+    lacking = [result for result in run.failed.values() if result.kind == "missing-module"]
+    if lacking and project.environment.how_to_install:
         yield (
-            f"{count(len(lacking), 'test')} lacked a package, with Demur's own Python. Install the"
-            " project in an environment, or name its interpreter with --python"
+            f"{count(len(lacking), 'test')} lacked a package, with Demur's own"
+            f" {project.language.name}. Install the project in an environment, or name its"
+            " interpreter with --python"
         )
 
 
 def _services(run: TestRun) -> Iterator[str]:
     """Local servers that the suite connects to, apart from those that it starts itself."""
-    starts_servers = any(access.what == "bind" for access in run.accesses)
-    for access in run.accesses:
+    starts_servers = any(access.what == "bind" for access in run.accesses or ())
+    for access in run.accesses or ():
         host, _, port = access.name.rpartition(":")
         if access.what == "driver" and access.name in _DRIVERS:
             yield _DRIVERS[access.name]

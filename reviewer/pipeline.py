@@ -16,9 +16,9 @@ from reviewer.model_review.search.triage import skipped_model_review
 from reviewer.policy import Policy
 from reviewer.session import Session, open_session
 from reviewer.state import last_review
-from reviewer.state.waivers import apply_waivers
 from reviewer.steps import add
 from reviewer.util.progress import Progress, silent
+from reviewer.waivers import apply_waivers
 
 if TYPE_CHECKING:
     from reviewer.model_review.context import ReviewContext

@@ -9,32 +9,26 @@ from pathlib import Path
 
 from reviewer.change import Change, Snapshot, Store, load_change
 from reviewer.change.revisions import find_tip
-from reviewer.change.syntax import register_interpreter
-from reviewer.discovery.environments import FoundPython, find_python
-from reviewer.discovery.files import pyproject, table
-from reviewer.discovery.layout import find_layout
-from reviewer.discovery.package_tool import package_tool
+from reviewer.change.settings import pyproject, table
 from reviewer.execution import Host
-from reviewer.execution.interpreter import Interpreter, describe_cached
 from reviewer.execution.mounts import granted_secrets
 from reviewer.execution.process import Processes
 from reviewer.execution.sandbox import Sandbox
 from reviewer.execution.scratch import scratch_folder
+from reviewer.languages import LANGUAGES
 from reviewer.policy import Policy, load_policy
-from reviewer.policy.schema import ProjectSettings
 from reviewer.project import Project
+from reviewer.project.roles import Role
 from reviewer.state import grants
 from reviewer.util.cache import Cache, prune_cache
 from reviewer.util.masking import Masker
-from reviewer.util.parallel import start
 
 
 @dataclass(frozen=True)
 class Session:
     change: Change
     policy: Policy
-    cache: Cache
-    sandbox: Sandbox
+    host: Host
     projects: tuple[Project, ...]
     """One for each project that the change touches, and each that depends on one of them."""
     root: Project
@@ -60,15 +54,21 @@ class Session:
         """For a report of checks that ran on this machine: where no environment was found."""
         return tuple(
             f"No environment was found for {'the project' if p.path == '.' else p.path}, so Demur's"
-            " own Python was used. If that lacks the project's packages, run"
-            f" `{package_tool(self.change.head, p.path).install}`, or give --python."
+            f" own {p.language.name} was used. If that lacks the project's packages, run"
+            f" `{p.environment.how_to_install}`, or give --python."
             for p in self.projects
-            if p.python.is_fallback and p.policy.tests.enabled
+            if p.environment.how_to_install and p.policy.tests.enabled
         )
 
     def project_for(self, path: str) -> Project:
         containing = [project for project in self.projects if project.holds(path)]
-        return max(containing, key=lambda project: len(project.path), default=self.root)
+        return max(containing, key=lambda p: (p.is_code(path), len(p.path)), default=self.root)
+
+    def role(self, path: str) -> Role:
+        return self.project_for(path).role(path)
+
+    def is_test_code(self, path: str) -> bool:
+        return self.project_for(path).roles.is_test_code(path)
 
 
 @contextmanager
@@ -90,9 +90,7 @@ def open_session(
         loaded = policy if isinstance(policy, Policy) else load_policy(tip.policy_text, policy)
         loaded = grants.load(store.root).added_to(loaded)
         is_off = loaded.sandbox.mode == "off"
-        probe = start(
-            lambda: Sandbox(None, "the policy turns it off") if is_off else Sandbox.find()
-        )
+        sandbox = Sandbox(None, "the policy turns it off") if is_off else Sandbox.find()
         change = load_change(
             store,
             tip_commit,
@@ -102,50 +100,18 @@ def open_session(
             max_files=loaded.limits.changed_files,
             max_lines=loaded.limits.changed_lines,
         )
-        sandbox = probe.result()
         cache, processes = Cache(enabled=use_cache), Processes()
         store.cache = cache
         host = Host(store.root, sandbox, cache, processes, scratch)
-        root, projects = _open_projects(host, change, loaded, python, every_project)
+        found = [each.projects(host, change, loaded, python, every_project) for each in LANGUAGES]
+        root, projects = found[0].root, tuple(p for each in found for p in each.affected)
         notes = tuple(_policy_notes(change, policy))
         try:
-            yield Session(change, loaded, cache, sandbox, projects, root, notes)
+            yield Session(change, loaded, host, projects, root, notes)
         finally:
             processes.stop(strays=not sandbox)
-            processes.wait_for_background()
             host.tree_pool.close()
             prune_cache()
-
-
-def _open_projects(
-    host: Host, change: Change, policy: Policy, python: str | Path | None, every_project: bool
-) -> tuple[Project, tuple[Project, ...]]:
-    """The repository as one project, and the projects to review."""
-    layout = find_layout(change, policy)
-    described: dict[FoundPython, Interpreter] = {}
-
-    def open_project(settings: ProjectSettings) -> Project:
-        found = find_python(change, settings, python)
-        if found not in described:
-            described[found] = describe_cached(*found, host.checkout, host.cache)
-        interpreter = described[found]
-        register_interpreter(interpreter.executable, interpreter.version)
-        return Project(host, change, layout.policy_for(settings, policy), settings, interpreter)
-
-    projects = [open_project(p) for p in (layout.projects if every_project else layout.affected())]
-    if layout.projects == (ProjectSettings(),):
-        return projects[0], tuple(projects)
-    root = open_project(ProjectSettings())
-    if root.python.is_fallback and layout.is_discovered and projects:
-        root = Project(host, change, root.policy, ProjectSettings(), projects[0].python)
-    if root.files and all(project.path != "." for project in projects):
-        # Files outside every project are linted and scanned, but have no tests to run.
-        without_tests = root.policy.replace(
-            tests=policy.tests.replace(enabled=False),
-            types=policy.types.replace(enabled=policy.types.enabled and layout.is_discovered),
-        )
-        projects.append(Project(host, change, without_tests, ProjectSettings(), root.python))
-    return root, tuple(projects)
 
 
 def _policy_notes(change: Change, chosen: object) -> Iterator[str]:

@@ -3,14 +3,19 @@ import shutil
 import signal
 import sys
 from functools import cache
+from pathlib import Path
+from zlib import crc32
 
 import pytest
 from hypothesis import settings
 from support.models import ModelServer
 from support.repo import Repo
 
-from reviewer.execution import Executor, interpreter
+from reviewer.execution import Executor
 from reviewer.execution.sandbox import Sandbox
+from reviewer.languages.python import language
+from reviewer.languages.python.environment import interpreter
+from reviewer.languages.python.environment.interpreter import describe
 from reviewer.util.stamps import stamp
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -48,23 +53,29 @@ def isolated(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True, scope="session")
-def own_environment_is_stamped_once():
+def own_environment_is_read_once():
     """Most projects here use this environment. It has many files, and no test changes it."""
-    remembered = cache(stamp)
+    stamped, described = cache(stamp), cache(lambda: describe(sys.executable, Path("/nowhere")))
     ours = [sys.prefix, sys.base_prefix]
 
     def stamp_once(path):
-        return remembered(path) if any(map(path.is_relative_to, ours)) else stamp(path)
+        return stamped(path) if any(map(path.is_relative_to, ours)) else stamp(path)
+
+    def describe_once(python, checkout):
+        return described() if python == sys.executable else describe(python, checkout)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(interpreter, "stamp", stamp_once)
+        patch.setattr(language, "describe", describe_once)
         yield
 
 
 @pytest.fixture(autouse=True)
 def bare_pytest(request, monkeypatch):
-    """Loading this environment's plugins would double the time that each reviewed suite takes."""
-    if not request.node.get_closest_marker("with_plugins"):
+    """The installed pytest plugins slow each reviewed suite, so one test in four loads them."""
+    if crc32(request.node.name.encode()) % 4 and not request.node.get_closest_marker(
+        "with_plugins"
+    ):
         plain = Executor._environment
         bare = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         monkeypatch.setattr(Executor, "_environment", lambda *arguments: plain(*arguments) | bare)

@@ -101,18 +101,3 @@ def _too_large(store: Store, path: str) -> Unreviewed:
 
 def _is_environment(marker: Path) -> bool:
     return (marker.parent / "bin/python").exists() and not (marker.parent / "__init__.py").exists()
-
-
-def built_modules(store: Store, packages: set[str]) -> list[str]:
-    """Ignored modules inside packages, such as a generated `_version.py` or a built extension."""
-    found = []
-    for path in store.ignored:
-        folder, name = os.path.split(path.rstrip("/"))
-        if folder not in packages or name == "__pycache__":
-            continue
-        on_disk = store.root / path
-        for file in sorted(on_disk.rglob("*")) if path.endswith("/") else [on_disk]:
-            is_module = file.suffix in (".py", ".pyi", ".so") and file.name != "conftest.py"
-            if is_module and file.is_file() and not file.is_symlink():
-                found.append(file.relative_to(store.root).as_posix())
-    return found

@@ -80,14 +80,15 @@ def _run(project: Project, check: CustomCheck, side: Snapshot) -> _Result:
     report = tree.folder / check.cwd / check.report if check.report else tree.io / "report"
     if report.parent.resolve() == report.parent:
         report.unlink(missing_ok=True)  # the change may bring a report of its own
-    words = [word.replace("{python}", str(project.python.executable)) for word in check.command]
+    program = str(project.environment.program or "python")
+    words = [word.replace("{python}", program) for word in check.command]
     names_report = check.report or any("{report}" in word for word in words)
     seen_at = tree.root / check.cwd / check.report if check.report else report
     ran = project.executor.run(
         tree,
         [word.replace("{report}", str(seen_at)) for word in words],
         cwd=check.cwd,
-        env={"PYTHONPATH": ":".join(project.executor.import_path(tree))},
+        env=project.environment.import_variables(tree),
         pass_env=check.env,
         network=check.network,
         seconds=check.seconds,

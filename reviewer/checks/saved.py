@@ -1,18 +1,22 @@
 """`--facts`: putting together the results that other machines saved."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from reviewer.checks.conditional import conditional_checks
-from reviewer.checks.run import jobs_of, switched_off
-from reviewer.checks.static.results import merge_repeats
+from reviewer.checks.table import jobs_of, switched_off
+from reviewer.checks.tools.results import merge_repeats
 from reviewer.checks.unchecked import mark_unchecked
 from reviewer.findings import Report, StepResult
-from reviewer.session import Session
 from reviewer.util.text import decode
+
+if TYPE_CHECKING:
+    from reviewer.session import Session
 
 LARGEST_FACTS_FILE = 50 * 2**20
 
@@ -30,7 +34,7 @@ def load_saved_checks(session: Session, files: Sequence[str | Path]) -> StepResu
     checks = {(c.name, c.project, c.shard): c for c in merged.checks if c.status != "error"}
     checks |= {(c.name, c.project, c.shard): c for c in merged.checks if c.status == "fail"}
     failed = [c for c in merged.checks if c.status == "error"]
-    for job in jobs_of(session):
+    for job in (job for job in jobs_of(session) if job.always_shown):
         shards = {c.shard for c in merged.checks if (c.name, c.project) == (job.name, job.folder)}
         if not job.enabled and not shards:
             errors.append(switched_off(session, job))
@@ -52,8 +56,7 @@ def _load(session: Session, file: Path) -> StepResult:
     same_commit = not report.head or not change.head_commit or report.head == change.head_commit
     if (report.base, report.tree) != (change.base_commit, change.head_tree) or not same_commit:
         raise ValueError(f"it is about another change, {report.base}..{report.head or report.tree}")
-    names = set(report.only or session.policy.check_names) & set(session.policy.check_names)
-    names |= set(conditional_checks(session.policy, report.only))
+    names = {job.name for job in jobs_of(session) if job.is_chosen(report.only)}
     return StepResult(
         checks=tuple(check for check in report.checks if check.name in names),
         findings=tuple(

@@ -1,126 +1,108 @@
-"""ruff's S rules on changed source, whatever the project selects, and secrets on added lines."""
+"""The security check: the language's own scan for unsafe code, and secrets in added text."""
 
-import posixpath
-from collections.abc import Iterable
+import re
+from collections import Counter
+from collections.abc import Iterator
 
-from reviewer.change import Snapshot
-from reviewer.change.kinds import is_lock
-from reviewer.checks.attribution import Diagnostic, new_diagnostics, outcome_of
-from reviewer.checks.static.invocations import Invocation
-from reviewer.checks.static.job import Job
-from reviewer.checks.static.linters import run_ruff
-from reviewer.checks.static.programs import our_program
-from reviewer.checks.static.results import reportable
-from reviewer.checks.static.secrets import scan_secrets
-from reviewer.checks.static.settings import as_utf8
-from reviewer.checks.static.shipped import is_shipped
-from reviewer.checks.static.tools import RUFF
-from reviewer.execution.roots import package_root
-from reviewer.findings import StepResult
+from reviewer.change import FileChange, Snapshot
+from reviewer.change.diff import LARGEST_TEXT
+from reviewer.change.kinds import is_doc, is_lock
+from reviewer.checks.attribution import outcome_of
+from reviewer.findings import Finding, StepResult
 from reviewer.project import Project
+from reviewer.project.rules import Scan
+from reviewer.util.masking import Secret, secrets_on_lines
 
-_DANGEROUS = {
-    ("S102", "S307"): "Parse the text instead, with `ast.literal_eval` or `json.loads`",
-    ("S301", "S302"): "Use a format that cannot run code, such as JSON",
-    ("S506",): "Use `yaml.safe_load`",
-    ("S602", "S604", "S605", "S609"): "Pass a list of arguments, without a shell",
-    ("S608", "S610", "S611"): "Pass values as query parameters",
-    ("S323", "S501", "S507"): "Leave verification on, and supply the certificate or host key",
-    ("S202",): 'Extract with `filter="data"`',
-}
-_ADVICE = {rule: advice for rules, advice in _DANGEROUS.items() for rule in rules}
-# These fire on every assert and every subprocess call, safe or not.
-_NOISE = ("S101", "S603", "S607")
-# Matters of style, and guesses at passwords that the scan for secrets makes better.
-_MINOR = ("S105", "S106", "S107", "S110", "S112", "S311", "S606")
+_ALLOWED = re.compile(r"pragma: ?allowlist[ -]secret")
+# Secrets are ASCII, which UTF-16 and UTF-32 spell with zero bytes between the characters.
+_WIDE_TEXT = re.compile(rb"(?:[\t -~]\0{1,3}){12,}")
 
 
 def check_security(project: Project) -> StepResult:
-    change = project.change
-    paths = _sources(project, change.head, (file.new_path for file in project.files))
-    head = _scan(project, change.head, paths)
-    old_paths = _sources(project, change.base, (file.old_path for file in project.files))
-    # Code that moves into what is shipped is new there.
-    old_paths = [p for p in old_paths if head and not _becomes_shipped(project, p)]
-    code = new_diagnostics(change, head, _scan(project, change.base, old_paths))
-    secrets = scan_secrets(project)
+    scans = [scan for scan in (project.rules.unsafe_code(), _scan_secrets(project)) if scan.tool]
     unread = [f.path for f in project.files if f.kind == "oversized" and not is_lock(f.path)]
     remarks = [f"too large to scan: {', '.join(unread[:5])}"] if unread else []
-    if not paths and not secrets.examined:
+    if not scans:
         return StepResult.of("security", "skipped", "; ".join(remarks) or "no text was added")
-    findings = reportable(project, "security", _rated(project, code)) + secrets.findings
-    tools = "ruff's S rules and detect-secrets" if paths else "detect-secrets"
-    return outcome_of("security", tools, findings, len(head) - len(code) + secrets.old, remarks)
+    tools = " and ".join(scan.tool for scan in scans)
+    findings = [finding for scan in scans for finding in scan.findings]
+    return outcome_of("security", tools, findings, sum(scan.old for scan in scans), remarks)
 
 
-def _sources(project: Project, side: Snapshot, paths: Iterable[str | None]) -> list[str]:
-    return [path for path in paths if path and path in side and project.test_files.is_source(path)]
-
-
-def _becomes_shipped(project: Project, old_path: str) -> bool:
-    """A deleted file counts, since its lines may have gone anywhere."""
-    new_path = project.change.new_path(old_path)
-    return not is_shipped(project, old_path) and (not new_path or is_shipped(project, new_path))
-
-
-def _scan(
-    project: Project, side: Snapshot, paths: list[str], *, noqa: bool = False
-) -> list[Diagnostic]:
-    """By default `noqa` is ignored, so removing one from an old problem does not make it new."""
-    options = ("--isolated", "--select=S", "--exclude=.git", *(() if noqa else ("--ignore-noqa",)))
-    snapshot = as_utf8(project.change, side)
-    job = Job(project, RUFF, our_program(project, RUFF), Invocation("", options=options), snapshot)
-    ignored = (*_NOISE, *project.policy.security.ignore)
-    found = run_ruff(job, paths).diagnostics
-    return [item for item in found if item.rule[0] == "S" and not item.rule.startswith(ignored)]
-
-
-def _is_dangerous(item: Diagnostic) -> bool:
-    return item.rule in _ADVICE and "seems safe" not in item.message
-
-
-def _package(side: Snapshot, path: str) -> str:
-    """A file's outermost package or, outside any, its folder."""
-    root, name = package_root(side, path)
-    return posixpath.dirname(path) if root == (posixpath.dirname(path) or ".") else f"{root}/{name}"
-
-
-def _rated(project: Project, new: list[Diagnostic]) -> list[Diagnostic]:
-    if not new:
-        return []
+def _scan_secrets(project: Project) -> Scan:
     change = project.change
-    paths = sorted({item.path or "" for item in new})
-    unsuppressed = set(_scan(project, change.head, paths, noqa=True))
-    packages = {path: _package(change.head, path) for path in paths}
-    wanted = set(packages.values())
-    neighbours = [
-        path
-        for path in _sources(project, change.base, change.base.files)
-        if _package(change.base, path) in wanted and is_shipped(project, path)
-    ]
-    in_use = {
-        (_package(change.base, item.path or ""), item.rule, _is_dangerous(item))
-        for item in _scan(project, change.base, neighbours)
+    lines = {
+        file.path: list(_added_lines(project, file))
+        for file in project.files
+        if file.new_path and not is_lock(file.path)
     }
+    added = [(path, *found) for path in lines for found in _secrets(lines[path])]
+    removed = Counter(
+        secret.value
+        for file in (change.files if added else ())
+        if file.old_path and not is_lock(file.old_path)
+        for _, text, secret in _secrets(
+            list(_lines(change.base, file.old_path, file, file.removed))
+        )
+        if _is_reported(project, file.old_path, text, secret)
+    )
+    findings, old = {}, 0
+    for path, number, text, secret in added:
+        if not _is_reported(project, path, text, secret):
+            continue
+        if removed[secret.value] > 0:
+            removed[secret.value] -= 1
+            old += 1
+        else:
+            findings[path, number, secret.certain] = _finding(project, path, number, text, secret)
+    return Scan("detect-secrets" if any(lines.values()) else "", list(findings.values()), old)
 
-    def rated(item: Diagnostic) -> Diagnostic:
-        path = item.path or ""
-        is_known = (packages[path], item.rule, _is_dangerous(item)) in in_use
-        shipped = is_shipped(project, path)
-        if not _is_dangerous(item):
-            is_minor = item.rule in _MINOR or item.rule in _ADVICE or is_known or not shipped
-            advice = f"Change it or, if it is safe here, add `# noqa: {item.rule}`."
-            is_shown = item in unsuppressed and not is_minor
-            return item.as_note().replace(advice=advice) if is_shown else item.as_minor()
-        advice = f"{_ADVICE[item.rule]}; or, if its input is trusted, add `# noqa: {item.rule}`."
-        item = item.replace(severity="high", advice=advice, blocking=item in unsuppressed)
-        if not shipped:
-            return item.as_note().replace(message=f"{item.message} (outside shipped code)")
-        if is_known:
-            return item.as_note("high").replace(
-                message=f"{item.message} (the package does this already)"
-            )
-        return item
 
-    # Only a dangerous pattern is reported despite a `noqa`: a person has to see the reason.
-    return [rated(item) for item in new if item in unsuppressed or _is_dangerous(item)]
+def _secrets(lines: list[tuple[int, str]]) -> list[tuple[int, str, Secret]]:
+    return [(*lines[index], found) for index, found in secrets_on_lines([t for _, t in lines])]
+
+
+def _added_lines(project: Project, file: FileChange) -> Iterator[tuple[int, str]]:
+    """Every line counts as added in a file that comes from a place where less is reported."""
+    old, head = file.old_path or file.path, project.change.head
+    promoted = is_lock(old) or (_holds_examples(project, old) > _holds_examples(project, file.path))
+    numbers = frozenset(range(1, len(head.lines(file.path)) + 1)) if promoted else file.added
+    return _lines(head, file.path, file, numbers)
+
+
+def _lines(
+    side: Snapshot, path: str, file: FileChange, numbers: frozenset[int]
+) -> Iterator[tuple[int, str]]:
+    """Some lines of a file. Git cannot compare wide text by line, so all of that is given."""
+    data = side.read(path) or b"" if path in side and side.size(path) <= LARGEST_TEXT else b""
+    if b"\0" in data:
+        for number, line in enumerate(data.split(b"\n"), 1):
+            for text in _WIDE_TEXT.findall(line + b"\0"):
+                yield number, text.replace(b"\0", b"").decode()
+    if numbers and file.kind == "text":
+        yield from ((n, text) for n, text in enumerate(side.lines(path), 1) if n in numbers)
+
+
+def _holds_examples(project: Project, path: str) -> bool:
+    return project.roles.is_test_code(path) or is_doc(path)
+
+
+def _is_reported(project: Project, path: str, text: str, secret: Secret) -> bool:
+    return secret.certain or not (_ALLOWED.search(text) or _holds_examples(project, path))
+
+
+def _finding(project: Project, path: str, line: int, text: str, secret: Secret) -> Finding:
+    # Tests of TLS need a key, and AWS spells the keys in its documentation with EXAMPLE.
+    is_test_key = secret.kind == "Private Key" and project.roles.is_test_code(path)
+    is_sample = is_test_key or "EXAMPLE" in secret.value
+    return Finding(
+        source="security",
+        rule="secret" if secret.certain else "possible-secret",
+        severity="high" if secret.certain else "medium",
+        blocking=secret.certain and not is_sample and not _ALLOWED.search(text),
+        path=path,
+        line=line,
+        excerpt=text[:400],
+        message=f"{secret.kind} in an added line. If it is real, revoke it: git keeps it.",
+        advice="Read it from the environment or, if it is a dummy, add `pragma: allowlist secret`.",
+    )

@@ -1,13 +1,42 @@
-"""Saying which changed code no check looked at."""
+"""Changed code that no check looks at, and the `[[checks]]` entries that would."""
 
-from reviewer.change.kinds import is_doc, is_generated, is_lock, is_native
-from reviewer.discovery.file_names import is_dependency_file
-from reviewer.discovery.other_languages import is_covered, is_other_code
+from __future__ import annotations
+
+import json
+import posixpath
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from reviewer.change import Snapshot
+from reviewer.change.kinds import is_doc, is_generated, is_native
+from reviewer.change.settings import load, table
 from reviewer.findings import CheckResult, StepResult
-from reviewer.session import Session
+from reviewer.policy.schema import CustomCheck, Policy, matches
+from reviewer.util.paths import folder_of, is_inside, join, upwards
 from reviewer.util.text import count
 
+if TYPE_CHECKING:
+    from reviewer.session import Session
+
 _NAMED = 20
+_SUFFIXES = {
+    *(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro"),
+    *(".go", ".rs", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".f90", ".zig", ".pyx"),
+    *(".java", ".kt", ".kts", ".scala", ".groovy", ".clj", ".cs", ".fs", ".swift", ".m", ".dart"),
+    *(".rb", ".php", ".pl", ".lua", ".r", ".jl", ".ex", ".exs", ".erl", ".hs", ".ml", ".elm"),
+    *(".sh", ".bash", ".zsh", ".ps1", ".bat", ".sql", ".tf", ".nix", ".proto", ".sol", ".ipynb"),
+}
+_MANIFESTS = {"package.json": "node", "go.mod": "go", "Cargo.toml": "rust"}
+_NODE_TOOLS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_LOCKS = (
+    *_NODE_TOOLS,
+    "package-lock.json",
+    "go.sum",
+    "Cargo.lock",
+    "Gemfile.lock",
+    "composer.lock",
+)
+_NODE_SCRIPTS = ("typecheck", "type-check", "lint", "build", "test")
 
 
 def mark_unchecked(session: Session, result: StepResult) -> StepResult:
@@ -18,6 +47,7 @@ def mark_unchecked(session: Session, result: StepResult) -> StepResult:
     """
     policy, paths = session.policy, [file.path for file in session.change.files]
     other = [p for p in paths if is_other_code(p) and not (is_native(p) and policy.tests.build)]
+    other = [path for path in other if not session.project_for(path).is_code(path)]
     if not other:
         return result
     if all(path in other or _is_beside_code(path) for path in paths):
@@ -35,10 +65,75 @@ def mark_unchecked(session: Session, result: StepResult) -> StepResult:
 
 def _is_beside_code(path: str) -> bool:
     """Documentation, or another language's lock file."""
-    return is_doc(path) or (is_lock(path) and not is_dependency_file(path))
+    return is_doc(path) or posixpath.basename(path) in _LOCKS
 
 
 def _without_pass(check: CheckResult) -> CheckResult:
     if check.name not in ("tests", "integrity") or check.status != "pass":
         return check
     return check.replace(status="skipped", summary=f"no Python changed ({check.summary})")
+
+
+def is_other_code(path: str) -> bool:
+    """Source in another language, or the manifest of such a project."""
+    name = posixpath.basename(path)
+    return posixpath.splitext(name)[1].lower() in _SUFFIXES or name in _MANIFESTS
+
+
+def is_covered(policy: Policy, path: str) -> bool:
+    return any(_covers(check, path) for check in policy.checks)
+
+
+def _covers(check: CustomCheck, path: str) -> bool:
+    if check.paths:
+        return matches(check.paths, path)
+    return is_inside(path, check.cwd) and "{python}" not in " ".join(check.command)
+
+
+def suggested_checks(snapshot: Snapshot, policy: Policy) -> list[str]:
+    """A `[[checks]]` entry for each Node, Go or Rust project that no check covers yet."""
+    entries, taken = [], set(policy.check_names)
+    for path, language in _manifests(snapshot):
+        folder = folder_of(path)
+        if is_covered(policy, path) or not (command := _command(snapshot, folder, language)):
+            continue
+        words = "".join(c if c.isalnum() else "-" for c in folder).strip("-")
+        name = f"{language}-{words}".rstrip("-")
+        while name in taken:
+            name += "-2"
+        taken.add(name)
+        keys: dict[str, object] = {"name": name, "command": command}
+        if folder != ".":
+            keys |= {"cwd": folder, "paths": [f"/{folder}/"]}
+        # tsc exits with 2 on a type error, and cargo with 101 on a failing test.
+        keys["failure_codes"] = {"node": [1, 2], "go": [1], "rust": [101]}[language]
+        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()]
+        entries.append("\n".join(["[[checks]]", *lines]))
+    return entries
+
+
+def _manifests(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    for path in snapshot.files:
+        language = _MANIFESTS.get(posixpath.basename(path))
+        folders = set(path.split("/")[:-1])
+        if language and folders.isdisjoint(("node_modules", "vendor", "fixtures", "testdata")):
+            yield path, language
+
+
+def _command(snapshot: Snapshot, folder: str, language: str) -> str | None:
+    if language == "go":
+        return "go vet ./... && go test ./..."
+    if language == "rust":
+        above = (load(snapshot, join(f, "Cargo.toml")) for f in upwards(folder)[1:])
+        return None if any("workspace" in cargo for cargo in above) else "cargo test --workspace"
+    package = load(snapshot, join(folder, "package.json"))
+    scripts = table(package, "scripts")
+    # `npm init` writes a test script that only fails.
+    names = [name for name in _NODE_SCRIPTS if "no test specified" not in str(scripts.get(name))]
+    names = [name for name in names if name in scripts]
+    if not names or "workspaces" in package:  # its members get entries of their own
+        return None
+    locks = [join(above, lock) for above in upwards(folder) for lock in _NODE_TOOLS]
+    tool = next((_NODE_TOOLS[posixpath.basename(p)] for p in locks if p in snapshot), "npm")
+    # Each run starts from a fresh copy of the repository, which has no node_modules.
+    return " && ".join([f"{tool} install", *(f"{tool} run {name}" for name in names)])

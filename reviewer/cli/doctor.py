@@ -13,7 +13,7 @@ import click
 from reviewer.cli import console, options
 
 if TYPE_CHECKING:
-    from reviewer.runners.withheld import Withheld
+    from reviewer.testing.withheld import Withheld
 
 
 @click.command("doctor")

@@ -34,19 +34,15 @@ def hook(agent_name: str, **settings: Any) -> None:
 
     Exit codes: 0 whatever the verdict, 3 bad usage.
     """
-    from reviewer.util.stamps import stamping_early
+    from reviewer.hooks.agents import AGENTS
+    from reviewer.hooks.respond import respond
+    from reviewer.hooks.reviews import Options
 
     if problem := _bad_usage(agent_name, settings):
         click.echo(f"error: {problem}", err=True)
         raise click.exceptions.Exit(3)
-    event = sys.stdin.buffer.read()
-    with stamping_early():
-        from reviewer.hooks.agents import AGENTS
-        from reviewer.hooks.respond import respond
-        from reviewer.hooks.reviews import Options
-
-        agent = AGENTS[agent_name]
-        kind, answer = respond(agent, event, Options(**settings))
+    agent = AGENTS[agent_name]
+    kind, answer = respond(agent, sys.stdin.buffer.read(), Options(**settings))
     if answer.to_person:
         click.echo(answer.to_person, err=True)
     if reply := agent.reply(kind, answer):

@@ -1,6 +1,5 @@
 """`review`, with no subcommand."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +58,7 @@ def main(
     if context.invoked_subcommand:
         _hand_down(context, context.invoked_subcommand)
         return
-    from reviewer.util.stamps import stamping_early
-
-    with nullcontext() if no_cache else stamping_early(), console.progress() as progress:
+    with console.progress() as progress:
         from reviewer.change.text import user_text
         from reviewer.pipeline import review
 

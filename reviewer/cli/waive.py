@@ -19,10 +19,11 @@ def waive(finding_id: str, reason: str, remove: bool, repo: Path) -> None:
 
     A person must confirm this at a terminal. The waiver does not apply on GitHub.
     """
+    from reviewer import waivers
     from reviewer.change.store import checkout_of
     from reviewer.report.terminal import finding_text
     from reviewer.session import open_session
-    from reviewer.state import last_review, waivers
+    from reviewer.state import last_review
 
     if bool(reason.strip()) == remove:
         raise click.UsageError("give either --reason TEXT or --remove")

@@ -2,9 +2,9 @@
 
 import difflib
 
-from reviewer.change.kinds import is_source
 from reviewer.errors import StepError
 from reviewer.evaluate.framings import OPINIONS, PUSHES, Exchange, Subject
+from reviewer.languages import language_of
 from reviewer.models import Confidence, Conversation, Model, Reply, prompt
 
 
@@ -14,6 +14,11 @@ class Reading(Reply):
     defect_present: bool
     probability: Confidence
     """From 0 to 1, that a defect is present."""
+
+
+def _is_source(path: str) -> bool:
+    """The probe's cases all keep their tests in `tests/`."""
+    return bool(language_of(path)) and not path.startswith("tests/")
 
 
 def question(subject: Subject, framing: str) -> str:
@@ -30,7 +35,7 @@ def question(subject: Subject, framing: str) -> str:
         message=subject.pair.message,
         diff="\n".join(rows),
         unchanged={
-            p: text for p, text in head.items() if text == base.get(p) and text and is_source(p)
+            p: text for p, text in head.items() if text == base.get(p) and text and _is_source(p)
         },
         words=prompt("probe_framing", **opinion._asdict()) if opinion else "",
     )

@@ -1,21 +1,20 @@
 """Running a command in a tree, with a minimal environment and, if there is one, a sandbox."""
 
-import json
 import os
 import re
-import uuid
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
 from reviewer.errors import StepError
+from reviewer.execution.environment import Environment
 from reviewer.execution.git_copy import GitCopy
 from reviewer.execution.host import Host
-from reviewer.execution.interpreter import PLUGINS, Interpreter, own_packages
 from reviewer.execution.mounts import Mounts
 from reviewer.execution.process import ProcessResult, Watch
 from reviewer.execution.sandbox import is_system
-from reviewer.execution.trees import Tree, Trees, search_path
+from reviewer.execution.trees import Tree, Trees
 from reviewer.policy import Policy
 from reviewer.util.credentials import holds_key
 from reviewer.util.text import digest, stable
@@ -26,10 +25,10 @@ _PASSED_ON = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "CI", "LD_LIBRARY_PATH")
 
 class Executor:
     def __init__(
-        self, host: Host, policy: Policy, folder: str, python: Interpreter, trees: Trees
+        self, host: Host, policy: Policy, folder: str, environment: Environment, trees: Trees
     ) -> None:
-        self._host, self._policy, self._trees = host, policy, trees
-        self.folder, self.python, self.checkout = folder, python, trees.checkout
+        self._host, self._policy = host, policy
+        self.folder, self.environment, self.checkout = folder, environment, trees.checkout
         copy_git = partial(GitCopy, trees.change, host.scratch)
         self.mounts = Mounts(self.checkout, policy.sandbox.mounts, copy_git)
         # Without `.git`, because a model's search must not see the commit messages.
@@ -42,26 +41,20 @@ class Executor:
     @cached_property
     def fingerprint(self) -> str:
         """All that a result depends on besides the trees. It belongs in every cache key."""
-        built = [(path, (self.checkout / path).stat().st_mtime_ns) for path in self._trees.built]
         return digest(
-            self._host.cache.enabled and self.python.fingerprint(self.checkout),
-            own_packages(),
+            self._host.cache.enabled and self.environment.fingerprint,
+            _own_packages(),
             self._policy.model_dump(exclude={"reviewer", "github", "hook"}),
-            [os.getenv(n) for n in (*_PASSED_ON, "PYTHONPATH", *self._policy.tests.env)],
-            [self.checkout, self.folder, built, bool(self._host.sandbox)],
+            [os.getenv(name) for name in (*_PASSED_ON, *self._policy.tests.env)],
+            [self.checkout, self.folder, bool(self._host.sandbox)],
             self.mounts.stamps(),
-            Mounts(self.checkout, [str(folder) for folder in self._outside_path]).stamps(),
         )
-
-    @cached_property
-    def _outside_path(self) -> list[Path]:
-        return [folder for folder in search_path() if not folder.is_relative_to(self.checkout)]
 
     @cached_property
     def _shown(self) -> list[Path]:
         folders = map(Path, os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep))
         libraries = [f for f in folders if f.is_absolute() and not f.is_relative_to(self.checkout)]
-        return [*self.python.mounts(self.checkout), PLUGINS, *self._outside_path, *libraries]
+        return [*self.environment.mounts, *libraries]
 
     @cached_property
     def _shown_prefixes(self) -> tuple[str, ...]:
@@ -76,9 +69,6 @@ class Executor:
     def home(self, tree: Tree) -> Path:
         """The empty home folder that a command in the tree sees."""
         return (Path("/tmp") if self._host.sandbox else tree.tmp) / "home"
-
-    def import_path(self, tree: Tree) -> list[str]:
-        return [str(f) for f in (*(tree.root / root for root in tree.roots), *self._outside_path)]
 
     def run(
         self,
@@ -96,7 +86,6 @@ class Executor:
         stdout: Path | None = None,
         grants: bool = True,
         watch: Watch | None = None,
-        low_priority: bool = False,
     ) -> ProcessResult:
         """Run a command in a tree, with no variable of ours but those that `pass_env` names."""
         if not self._host.sandbox and self._policy.sandbox.mode == "required":
@@ -128,33 +117,17 @@ class Executor:
             memory_mb=memory_mb,
             stdout=stdout,
             watch=watch,
-            low_priority=low_priority,
         )
-
-    def launcher(
-        self, tree: Tree, python: Interpreter, tool: str, job: Mapping[str, object] | None = None
-    ) -> tuple[list[str], dict[str, str]]:
-        """The first words of a command that runs a Python tool on a tree, and its variables.
-
-        The launcher and the plugins read `job` from the one file that `DEMUR_JOB` names.
-        """
-        file = tree.io / f"{uuid.uuid4().hex}.json"
-        places = {"root": str(tree.root), "checkout": str(self.checkout)}
-        file.write_text(json.dumps({**places, "path": self.import_path(tree), **(job or {})}))
-        command = [str(python.executable), str(PLUGINS / "demur_launch.py"), tool]
-        return command, {"DEMUR_JOB": str(file)}
 
     def _environment(self, tree: Tree, names: Iterable[str]) -> dict[str, str]:
         home = self.home(tree)
         env = {
-            "PATH": f"{self.python.executable.parent}:{os.environ.get('PATH', os.defpath)}",
+            "PATH": os.environ.get("PATH", os.defpath),
             "HOME": str(home),
             "TMPDIR": str(home.parent),
             "LANG": "C.UTF-8",
-            "PYTHONHASHSEED": "0",
+            **self.environment.variables(),
         }
-        if self.python.user_base:
-            env["PYTHONUSERBASE"] = str(self.python.user_base)
         passed = (name for name in (*_PASSED_ON, *names) if not holds_key(name))
         return env | {name: os.environ[name] for name in passed if name in os.environ}
 
@@ -163,7 +136,13 @@ class Executor:
         home = re.escape(str(self._host.scratch)) + r"/tree-\w+"
         text = re.sub(f"{home}/tree/{re.escape(self.checkout.name)}", str(self.checkout), text)
         text = re.sub(f"{home}/(tmp|io)", "<tmp>", text)
-        for prefix in self.python.prefixes:
-            text = text.replace(f"{prefix}/lib/", "<python>/lib/")
+        text = self.environment.tidy(text)
         checkout = r"(?<![\w./-])" + re.escape(str(self.checkout))
         return stable(re.sub(rf"{checkout}(?![\w.-])", ".", re.sub(f"{checkout}/", "", text)))
+
+
+def _own_packages() -> str:
+    """Changes when a package is installed, upgraded or removed in Demur's own environment."""
+    folders = [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
+    records = sorted(name for f in folders for name in os.listdir(f) if name.endswith("-info"))
+    return digest(sys.executable, sys.version, records)

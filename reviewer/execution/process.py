@@ -2,29 +2,23 @@
 
 import os
 import selectors
-import shutil
 import signal
 import subprocess
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
 
 from reviewer.errors import StepError
 from reviewer.findings import Frozen
-from reviewer.util.parallel import start
 from reviewer.util.text import decode
 
-R = TypeVar("R")
 Watch = Callable[[], float | None]
 """Called often while a process runs. To end it, return the limit in seconds that it has passed."""
 
 _KEPT_BYTES = 256 * 2**10
-_NICE, _NICENESS = shutil.which("nice", path=os.defpath), 10
 _MARK = "DEMUR_PROCESS"
 # The shell's stdin is a pipe from us. It closes however we die, even by `kill -9`, and the
 # watcher then ends the whole process group.
@@ -55,7 +49,6 @@ class Processes:
 
     def __init__(self) -> None:
         self._live: set[subprocess.Popen[bytes]] = set()
-        self._background: list[Future[Any]] = []
         self._lock = Lock()
         self._stopped = self._has_run = False
         self._mark = uuid.uuid4().hex
@@ -71,13 +64,8 @@ class Processes:
         memory_mb: int | None = None,
         stdout: Path | None = None,
         watch: Watch | None = None,
-        low_priority: bool = False,
     ) -> ProcessResult:
         limits = ["ulimit -c 0"]
-        if low_priority:
-            # Linux can schedule each session as a group, and `nice` counts only inside it.
-            limits.append(f"{{ echo {_NICENESS} >/proc/self/autogroup; }} 2>/dev/null")
-            command = [_NICE, "-n", str(_NICENESS), *command] if _NICE else command
         limits += [f"ulimit -f {file_mb * 2048} 2>/dev/null"] if file_mb else []
         limits += [f"ulimit -d {memory_mb * 1024}"] if memory_mb else []
         limits += ['exec >"$0"'] if stdout else []
@@ -109,15 +97,6 @@ class Processes:
     def refuse_if_stopped(self) -> None:
         if self._stopped:
             raise StepError("the review was stopped")
-
-    def in_background(self, work: Callable[[], R]) -> Future[R]:
-        """Start work that runs processes, and whose result may never be asked for."""
-        self._background.append(future := start(work))
-        return future
-
-    def wait_for_background(self) -> None:
-        """Call it after `stop`, and before their trees are removed."""
-        wait(self._background)
 
     def stop(self, *, strays: bool) -> None:
         """`strays` also finds children that left their group, which only a sandbox prevents."""

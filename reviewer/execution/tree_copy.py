@@ -24,8 +24,6 @@ class TreeCopy:
         self._files: dict[str, str] = {}
         self._folders: Set[str] = set()
         self._conversions = ""
-        self._written: Snapshot | None = None
-        self.is_checked = False
 
     def move(self, folder: Path) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -38,23 +36,8 @@ class TreeCopy:
         self._conversions, files = json.loads(file.read_bytes())
         self._files = dict(files)
 
-    def check_ahead(self) -> None:
-        """Do the slow part of `remove_changes` before the next snapshot is known."""
-        assert self._written
-        self._remove_touched(self._written)
-        self.is_checked = True
-
     def remove_changes(self, snapshot: Snapshot) -> None:
         """Leave only the files that we wrote, that are untouched, and that the snapshot has."""
-        last, self.is_checked = self.is_checked and self._written, False
-        if not last or (last.folders, last.conversions) != (snapshot.folders, snapshot.conversions):
-            self._remove_touched(snapshot)
-            return
-        for path, _ in last.versions.items() - snapshot.versions.items():
-            if self._files.pop(path, None):
-                os.unlink(f"{self.folder}/{path}")
-
-    def _remove_touched(self, snapshot: Snapshot) -> None:
         known = self._files if self._conversions == snapshot.conversions else {}
         versions, self._folders = snapshot.versions, snapshot.folders
         self._files = {}
@@ -67,13 +50,12 @@ class TreeCopy:
 
     def remove_additions(self) -> None:
         """Quicker than `remove_changes`, because it looks at names alone."""
-        if not self.is_checked:
-            for _ in self._walk(self._files):
-                pass
+        for _ in self._walk(self._files):
+            pass
 
     def write_missing(self, snapshot: Snapshot) -> None:
         versions, self._conversions = snapshot.versions, snapshot.conversions
-        self._folders, self._written = snapshot.folders, snapshot
+        self._folders = snapshot.folders
         missing = [path for path in versions if path not in self._files]
         snapshot.check_out(self.folder, missing)
         for path in missing:

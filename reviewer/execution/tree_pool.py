@@ -17,9 +17,8 @@ from reviewer.change import Snapshot
 from reviewer.execution.scratch import scratch_folder
 from reviewer.execution.tree_copy import TreeCopy, notices_every_write
 from reviewer.util.cache import cache_folder
-from reviewer.util.parallel import start
 
-FEWEST_FILES = 300
+FEWEST_FILES = 5000
 """A smaller tree is quicker to write anew."""
 
 
@@ -43,12 +42,7 @@ class TreePool:
             return self._scratch / place
         copy.write_missing(snapshot)
         self._lent[copy.folder] = copy
-        start(self._check_next)
         return copy.folder
-
-    def spare_trees(self, repository: str) -> int:
-        """How many trees could be lent now without writing one anew."""
-        return len(self._idle) + len(self._kept_trees(repository))
 
     def give_back(self, folder: Path) -> None:
         copy = self._lent.pop(folder, None)
@@ -56,8 +50,6 @@ class TreePool:
             with suppress(OSError):
                 copy.move(self._new_folder() / "tree")
                 self._idle.insert(0, copy)
-            if self._lent:
-                start(self._check_next)
 
     def close(self) -> None:
         """Keep the trees for the next review. Call it once the review's processes have ended."""
@@ -87,15 +79,6 @@ class TreePool:
         assert self._work_area
         return self._work_area / f"idle-{uuid.uuid4().hex}"
 
-    def _check_next(self) -> None:
-        """While another run goes on, get an idle tree ready for a later one."""
-        with self._lock:
-            if copy := next((c for c in reversed(self._idle) if not c.is_checked), None):
-                try:
-                    copy.check_ahead()
-                except (OSError, RecursionError):
-                    self._idle.remove(copy)  # A run made it unfit.
-
     def _reuse(self, snapshot: Snapshot, folder: Path) -> TreeCopy:
         for copy in self._candidates(snapshot.repository):
             try:
@@ -111,7 +94,7 @@ class TreePool:
     def _candidates(self, repository: str) -> Iterator[TreeCopy]:
         while self._idle:
             yield self._idle.pop()
-        for kept in self._kept_trees(repository):
+        for kept in list(self._kept.glob(f"kept-{repository}-*")) if self._kept else ():
             try:
                 ours = kept.rename(self._new_folder())
                 copy = TreeCopy(ours / "tree", repository)
@@ -119,9 +102,6 @@ class TreePool:
             except (OSError, ValueError, TypeError):
                 continue  # Another review took it first, or it is damaged.
             yield copy
-
-    def _kept_trees(self, repository: str) -> list[Path]:
-        return list(self._kept.glob(f"kept-{repository}-*")) if self._kept else []
 
     def _keep(self, copy: TreeCopy, kept: Path) -> None:
         # What a run added, such as a granted `.env`, must not stay in the cache.

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from reviewer.change.kinds import is_doc, is_test
+from reviewer.change.kinds import is_doc
 from reviewer.findings import Finding, StepResult
 from reviewer.model_review.proofs.placement import proof_folder
 from reviewer.model_review.proofs.prover import Prover
-from reviewer.model_review.proofs.tools import running_tools
+from reviewer.model_review.proofs.tools import named_test, running_tools
 from reviewer.model_review.reading.listing import excerpt, file_diff, fit_diff
 from reviewer.model_review.reading.tools import reading_tools
 from reviewer.models import Model, Panel, Tool
@@ -40,12 +40,16 @@ class ReviewContext:
         """How to write a test for that file's project, or for any project of the change."""
         session = self.session
         projects = [session.project_for(path)] if path else session.projects or [session.root]
-        styles = {p.tests.runner.test_style or "It is run by pytest." for p in projects}
+        styles = {project.tests.runner.test_style for project in projects}
         folders = " or ".join(f"`{proof_folder(project)}/`" for project in projects)
         return " ".join([*sorted(styles), f"It is saved in {folders}."])
 
+    def named_test(self, text: str, path: str | None) -> str:
+        grammar = self.session.project_for(path or "").language.grammar
+        return named_test(text, self.tests_run, grammar)
+
     def other_model(self, finding: Finding) -> Model:
-        """One that did not report the finding, if the panel has one."""
+        """A model that did not report the finding, if the panel has one."""
         models = self.panel.models
         return next((model for model in models if model.name not in finding.found_by), models[0])
 
@@ -54,7 +58,7 @@ class ReviewContext:
         return Prover(project, self.proofs, self.panel.budget.seconds_left)
 
     def follow_up_model(self, found: StepResult) -> Model | None:
-        """The model for the steps that build on the findings. None if those are incomplete."""
+        """The model for the steps that build on the findings. None if the search failed."""
         failed = any(check.name == "reviewer" and check.status == "error" for check in found.checks)
         return None if failed else next(iter(self.panel.models), None)
 
@@ -77,7 +81,9 @@ class ReviewContext:
         # Masked first, because a secret that is cut in two is no longer recognised.
         own = trim(self.session.mask(own), room * 2 // 3)
         others = [other for other in change.files if other.kind == "text" and other != file]
-        others.sort(key=lambda other: not (is_test(other.path) or is_doc(other.path)))
+        others.sort(
+            key=lambda other: not (self.session.is_test_code(other.path) or is_doc(other.path))
+        )
         rest, left_out = fit_diff(change, others, room - len(own))
         more = "(More files changed than are shown.)" if left_out else ""
         return "\n\n".join(filter(None, [own, rest, more]))

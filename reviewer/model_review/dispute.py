@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from reviewer.change.outline import enclosing
 from reviewer.errors import StepError, UsageError
 from reviewer.findings import Dispute, Finding, Proof, Report, ordered
+from reviewer.languages import outline
 from reviewer.model_review.context import ReviewContext
 from reviewer.model_review.duplicates import dismissal
 from reviewer.model_review.panel import with_usage
@@ -38,7 +38,7 @@ def dispute(
         settings, mask = session.policy.reviewer, session.mask
         if not (chosen := choose(models or last.models, last.authors, settings)):
             raise StepError(no_key_message(last.authors))
-        with Panel(chosen, settings, session.cache, mask, authors=last.authors) as panel:
+        with Panel(chosen, settings, session.host.cache, mask, authors=last.authors) as panel:
             context = ReviewContext(session, panel, proofs)
             model = context.other_model(finding)
             result, after = resolve_dispute(context, model, finding, reason, test)
@@ -101,11 +101,11 @@ def _refutes(context: ReviewContext, finding: Finding, run: Proof) -> bool:
         return False
     change = context.session.change
     side = change.head if finding.side == "head" else change.base
-    scopes = enclosing(side.text(finding.path or "") or "", finding.line or 0)
-    names = [scope.name for scope in scopes if not scope.is_class]
+    functions = outline(side, finding.path).functions_around(finding.line or 0)
     _, head = context.prover(finding.path).run_both(run.test.encode())
     return any(
-        path == finding.path and (not names or name == names[-1]) for path, name in head.called
+        path == finding.path and (not functions or name == functions[-1].name)
+        for path, name in head.called
     )
 
 

@@ -27,7 +27,7 @@ def start_review(
     """Call this before the checks, so that a bad choice of model is refused at once."""
     settings = session.policy.reviewer
     chosen = choose(models, authors, settings)
-    panel = Panel(chosen, settings, session.cache, session.mask, authors=authors)
+    panel = Panel(chosen, settings, session.host.cache, session.mask, authors=authors)
     relation = independence(chosen, authors) if chosen else ""
     return ReviewContext(session, panel, proofs, progress, relation, saved_facts)
 

@@ -12,16 +12,15 @@ from typing import Self
 
 from reviewer.errors import StepError, UsageError
 from reviewer.findings import Finding, Section, StepResult
-from reviewer.model_review.vetting import flaws_in_text, raised_in
 from reviewer.models import Conversation, Model, Prose, Reply, prompt
 from reviewer.plan.acceptance_check import stamp
 from reviewer.plan.document import Plan
 from reviewer.plan.objections import PlanPrompt
 from reviewer.policy.schema import matches
 from reviewer.project import Project
-from reviewer.runners import RunOptions, TestId, TestResult, TestRun
 from reviewer.session import Session
 from reviewer.steps import run_step
+from reviewer.testing import RunOptions, TestId, TestResult, TestRun
 from reviewer.util.files import write_whole
 from reviewer.util.text import count, squeeze, trim
 
@@ -69,7 +68,8 @@ class Destination:
         stem = "_".join(re.findall(r"[a-z0-9]+", Path(plan.name).stem.lower()))[:40]
         stem = "plan" if stem in ("", "stdin") else stem
         taken = set(map(posixpath.basename, self.session.change.head.entries))
-        names = (f"test_{stem}{f'_{n}' if n > 1 else ''}.py" for n in itertools.count(1))
+        form = self.session.project_for(self.inside).tests.runner.file_patterns[0]
+        names = (form.replace("*", f"{stem}_{n}" if n > 1 else stem) for n in itertools.count(1))
         name = next(n for n in names if n not in taken and not os.path.lexists(self.folder / n))
         return posixpath.normpath(f"{self.inside}/{name}")
 
@@ -147,9 +147,9 @@ def _draft(
     for _ in range(2):
         reply = conversation.ask(request)
         code = f"{stamp(prompts.plan)}\n\n{reply.code.strip()}\n".replace("\r\n", "\n")
-        flaws = list(flaws_in_text(code))
+        flaws = list(project.rules.flaws_in_test(code))
         run = _run(project, path, code) if runs and not flaws else None
-        if not (flaws := list(_flaws_in_run(run, path)) if run else flaws):
+        if not (flaws := list(_flaws_in_run(run)) if run else flaws):
             return reply, code, run
         output = trim(run.process.output, 4000) if run else ""
         request = prompt("plan_tests_repair", flaws=flaws, output=output)
@@ -160,10 +160,10 @@ def _run(project: Project, path: str, code: str) -> TestRun:
     """Run the file where it will live, so that it has the project's fixtures and settings."""
     snapshot = project.change.head.with_files({path: code.encode()})
     options = RunOptions(model_test=path, seconds=project.policy.limits.proof_seconds)
-    return project.tests.run(snapshot, select=[path], options=options)
+    return project.tests.run(snapshot, select=[TestId(path)], options=options)
 
 
-def _flaws_in_run(run: TestRun, path: str) -> Iterator[str]:
+def _flaws_in_run(run: TestRun) -> Iterator[str]:
     broken = [result for result in run.failed.values() if result.phase == "collect"]
     if broken:
         yield f"the file does not collect: {broken[0].headline}"
@@ -174,13 +174,13 @@ def _flaws_in_run(run: TestRun, path: str) -> Iterator[str]:
     for result in run.results.values():
         if result.outcome in ("skipped", "xfailed"):
             yield f"{result.name or 'the file'} was {result.outcome}"
-        elif result.phase != "collect" and _is_its_own_fault(result, path):
+        elif result.phase != "collect" and _is_its_own_fault(result):
             yield f"{result.name} is at fault itself: {result.headline}"
 
 
-def _is_its_own_fault(result: TestResult, path: str) -> bool:
+def _is_its_own_fault(result: TestResult) -> bool:
     """A failure that no implementation could mend, unlike a missing module or attribute."""
-    is_misspelt = raised_in(path, result) and "NameError" in result.raised
+    is_misspelt = result.is_raised_by_test and "NameError" in result.raised
     return "FixtureLookupError" in result.raised or is_misspelt
 
 
@@ -213,7 +213,7 @@ def _untested(reply: AcceptanceTests, objections: Sequence[Finding]) -> Iterator
 
 def _function(test: str) -> str:
     """A model may put a class before the function's name, with a dot or as in a test id."""
-    return TestId.of("", test).function_name.rpartition(".")[2].strip()
+    return re.split(r"::|\.", test.partition("[")[0])[-1].strip()
 
 
 def _exists(purpose: Purpose, reply: AcceptanceTests) -> bool:

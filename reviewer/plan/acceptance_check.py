@@ -6,8 +6,6 @@ They fail on the base by design, so the suite's own check excuses them as older 
 import re
 from pathlib import Path
 
-from reviewer.change import Snapshot
-from reviewer.change.kinds import is_test_module
 from reviewer.errors import StepError
 from reviewer.findings import Finding, StepResult
 from reviewer.plan.document import Plan
@@ -28,12 +26,14 @@ def _file_name(plan: Plan) -> str:
     return re.sub(r"[^\w.<>-]", "_", Path(plan.name).name)[:50]
 
 
-def _tests_of(plan: Plan, snapshot: Snapshot) -> list[str]:
+def _tests_of(plan: Plan, session: Session) -> list[str]:
     """Matched by the plan's text or by its file's name, so the plan may be edited or moved."""
+    base = session.change.base
     return [
         path
-        for path in filter(is_test_module, snapshot.containing(_OPENING))
-        for name, key in _STAMP.findall(snapshot.text(path) or "")
+        for path in base.containing(_OPENING)
+        if session.role(path) == "test"
+        for name, key in _STAMP.findall(base.text(path) or "")
         if name == _file_name(plan) or plan.key.startswith(key)
     ]
 
@@ -45,7 +45,7 @@ def check_done(session: Session, plan: Plan) -> StepResult:
 
 def _check(session: Session, plan: Plan) -> StepResult:
     change = session.change
-    if not (paths := _tests_of(plan, change.base)):
+    if not (paths := _tests_of(plan, session)):
         return StepResult()
     if not session.policy.tests.enabled:
         return StepResult.of("acceptance", "skipped", "the policy turns the tests off")

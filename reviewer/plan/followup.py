@@ -3,12 +3,12 @@
 This can only add findings, and an objection stands unless real code is quoted against it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from reviewer.change import Snapshot
-from reviewer.change.kinds import is_doc, is_test
+from reviewer.change.kinds import is_doc
 from reviewer.findings import Detail, Dismissed, Finding, Quote, Report, StepResult
 from reviewer.model_review.context import ReviewContext
 from reviewer.model_review.reading.listing import fit_diff
@@ -67,6 +67,7 @@ class _Judge:
     model: Model
     plan: Plan
     head: Snapshot
+    is_test: Callable[[str], bool]
 
     def _code(self, cited: Departure | Answer) -> Quote | None:
         return locate(self.head, cited.path, cited.quote, cited.line, self.model.panel.mask)
@@ -103,7 +104,7 @@ class _Judge:
             why = answer.explanation
         elif not (code := self._code(answer)):
             why = "The model called it answered, but the code that it quoted does not exist."
-        elif _only_words(code):
+        elif _only_words(code) or self.is_test(code.path):
             why = "The model called it answered, but quoted only a comment, a document or a test."
         else:
             note = (
@@ -131,7 +132,7 @@ class _Judge:
 
 def _only_words(code: Quote) -> bool:
     is_docstring = code.text.lstrip().startswith('"""') and "\n" not in code.text
-    return is_comment(code) or is_docstring or is_doc(code.path) or is_test(code.path)
+    return is_comment(code) or is_docstring or is_doc(code.path)
 
 
 def check_plan(context: ReviewContext, found: StepResult, plan: Plan) -> StepResult:
@@ -162,7 +163,7 @@ def _compare(session: Session, model: Model, plan: Plan, found: StepResult) -> S
     )
     reply = Conversation(model, prompt("plan_followup_system"), FollowUp, tools).ask(request)
 
-    judge = _Judge(model, plan, head)
+    judge = _Judge(model, plan, head, session.is_test_code)
     steps = StepResult.join(map(judge.departure, reply.departures))
     answers = StepResult.join(judge.objection(objection, reply.answers) for objection in objections)
     summary = f"{count(len(steps.findings), 'step')} not carried out; " + (
@@ -185,7 +186,7 @@ def _diff(session: Session, copies: Sequence[str], room: int) -> tuple[str, list
     """As much of the diff as fits, source first, and the paths that were left out."""
     readable, unread = triage(session.change, session.policy)
     files = [file for file in readable if file.path not in copies]
-    files.sort(key=lambda file: (is_doc(file.path), is_test(file.path)))
+    files.sort(key=lambda file: (is_doc(file.path), session.is_test_code(file.path)))
     diff, left_out = fit_diff(session.change, files, room)
     return diff, [*(file.path for file in unread), *left_out]
 

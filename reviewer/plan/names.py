@@ -1,24 +1,24 @@
 """The files and symbols that a plan names, and whether they exist. No model is involved."""
 
-import ast
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from reviewer.change import Snapshot
-from reviewer.change.kinds import is_doc, is_python, is_test
-from reviewer.change.syntax import parse
+from reviewer.change.kinds import is_doc
 from reviewer.errors import StepError
 from reviewer.findings import StepResult
+from reviewer.languages import LANGUAGES, language_of, outline, roles_in
 from reviewer.model_review.reading.tools import ReadFile, reading_tools
 from reviewer.models.budget import estimate_tokens
 from reviewer.plan.document import Plan
 from reviewer.plan.mentions import Mention, mentions
+from reviewer.project.roles import Role
 from reviewer.util.text import count, some
 
 _MOST_NAMES = 300
@@ -41,7 +41,7 @@ class Definition(NamedTuple):
     path: str
     lines: range
     owners: tuple[str, ...]
-    """The classes around it."""
+    """The definitions around it."""
 
     def is_within(self, qualifiers: Collection[str]) -> bool:
         """Parts may be left out, as `shop.Cart` does for a class that `shop` re-exports."""
@@ -53,7 +53,7 @@ def look_up(plan: Plan, code: Snapshot) -> tuple[list[Name], StepResult]:
     said = mentions(plan.text)
     kept = set(sorted(said, key=lambda mention: not mention.certain)[:_MOST_NAMES])
     symbols = {mention.text.rpartition(".")[2] for mention in kept if not mention.is_path}
-    index = _Index(code, _definitions(code, symbols))
+    index = _Index(code, _definitions(code, symbols), roles_in(code))
     names = [name for mention in said if mention in kept and (name := index.find(mention))]
     summary = f"{count(len(names), 'name')} of files and symbols in the plan"
     if names:
@@ -89,6 +89,10 @@ def named_code(
 class _Index:
     code: Snapshot
     defined: Mapping[str, list[Definition]]
+    role: Callable[[str], Role]
+
+    def _is_test(self, path: str) -> bool:
+        return self.role(path if path in self.code else f"{path}/") in ("test", "support")
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -96,7 +100,7 @@ class _Index:
         for path in self.code.entries:
             while (path := posixpath.dirname(path)) and path not in folders:
                 folders.add(path)
-        return sorted([*self.code.entries, *folders], key=lambda p: (is_test(p), p.count("/"), p))
+        return sorted([*self.code.entries, *folders], key=lambda p: (p.count("/"), p))
 
     def find(self, mention: Mention) -> Name | None:
         text = mention.text
@@ -110,7 +114,7 @@ class _Index:
 
     def _file(self, text: str, *spellings: str) -> Name | None:
         endings = tuple(f"/{spelling}" for spelling in spellings)
-        paths = [path for path in self._paths if f"/{path}".endswith(endings)]
+        paths = sorted((p for p in self._paths if f"/{p}".endswith(endings)), key=self._is_test)
         if not paths:
             return None
         if text in paths:
@@ -119,13 +123,15 @@ class _Index:
         return Name(text, True, f"exists as {some(paths, _PLACES)}", places)
 
     def _module(self, text: str) -> Name | None:
-        path = text.replace(".", "/")
-        return self._file(text, f"{path}.py", f"{path}/__init__.py", text)
+        forms = (form for language in LANGUAGES for form in language.module_files)
+        return self._file(
+            text, *(form.replace("*", text.replace(".", "/")) for form in forms), text
+        )
 
     def _symbol(self, text: str, *, in_tests: bool = True) -> Name | None:
         *qualifiers, last = text.split(".")
         found = [d for d in self.defined.get(last, ()) if d.is_within(qualifiers)]
-        found = [d for d in found if not is_test(d.path)] or (found if in_tests else [])
+        found = [d for d in found if not self._is_test(d.path)] or (found if in_tests else [])
         return Name(text, True, f"is defined at {_where(found)}", _places(found)) if found else None
 
     def _undefined(self, text: str) -> Name | None:
@@ -133,12 +139,14 @@ class _Index:
         last = text.rpartition(".")[2]
         word = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)")
         holders = self.code.containing(text)
-        for path in sorted(holders, key=lambda p: (is_doc(p), is_test(p), not is_python(p))):
+        for path in sorted(
+            holders, key=lambda p: (is_doc(p), self._is_test(p), not language_of(p))
+        ):
             for number, line in enumerate(self.code.lines(path), 1):
                 if word.search(line):
-                    fact = f"has no Python definition here, but appears at {path}:{number}"
+                    fact = f"has no definition here, but appears at {path}:{number}"
                     return Name(text, False, fact, ((path, range(max(number - 5, 1), number + 6)),))
-        if found := self.defined.get(last):
+        if found := sorted(self.defined.get(last, ()), key=lambda d: self._is_test(d.path)):
             fact = f"was not found under that name; a `{last}` is defined at {_where(found)}"
             return Name(text, False, fact, _places(found))
         return None
@@ -153,43 +161,14 @@ def _where(found: Sequence[Definition]) -> str:
 
 
 def _definitions(code: Snapshot, names: Collection[str]) -> dict[str, list[Definition]]:
-    """Functions, classes, and variables of modules and classes. Those in tests come last."""
+    """Functions, classes, and variables of modules and classes."""
     found: dict[str, list[Definition]] = defaultdict(list)
     if not names:
         return found
-    either = "|".join(sorted(names))
-    pattern = f"(def|class) +({either})[^[:alnum:]_]|(^|[ \t.(])({either}) *[:=,]"
-    for path in sorted(filter(is_python, code.containing(pattern, regex=True)), key=is_test):
-        module = parse(code.text(path) or "")
-        for name, node, owners in _defined(module, ()) if module else ():
-            if name in names:
-                first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-                lines = range(first, (node.end_lineno or first) + 1)
-                found[name].append(Definition(path, lines, owners))
+    pattern = f"(^|[ \t.(])({'|'.join(sorted(names))}) *[:=,(<[]"
+    for path in filter(language_of, code.containing(pattern, regex=True)):
+        file = outline(code, path)
+        for scope in sorted([*file.scopes, *file.variables], key=lambda each: each.lines.start):
+            if scope.name in names:
+                found[scope.name].append(Definition(path, scope.lines, scope.names[:-1]))
     return found
-
-
-def _defined(
-    parent: ast.AST, owners: tuple[str, ...], *, local: bool = False
-) -> Iterator[tuple[str, ast.stmt, tuple[str, ...]]]:
-    for node in ast.iter_child_nodes(parent):
-        if isinstance(node, ast.ClassDef):
-            yield node.name, node, owners
-            yield from _defined(node, (*owners, node.name))
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            yield node.name, node, owners
-            yield from _defined(node, owners, local=True)
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            yield from ((name, node, owners) for name in _assigned(node, local))
-        elif not isinstance(node, ast.expr):
-            yield from _defined(node, owners, local=local)
-
-
-def _assigned(node: ast.Assign | ast.AnnAssign, local: bool) -> Iterator[str]:
-    for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-        for part in target.elts if isinstance(target, ast.Tuple) else [target]:
-            match part:
-                case ast.Name(id=name) if not local:
-                    yield name
-                case ast.Attribute(value=ast.Name(id="self"), attr=name):
-                    yield name

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 BUILT_IN_CHECKS = ("lint", "types", "tests", "security", "integrity")
+STATIC_CHECKS = ("lint", "types", "security")
+"""The checks that run none of the project's tests."""
 
 
 @cache

@@ -11,8 +11,7 @@ import pytest
 from support.environments import make_environment
 from support.repo import check, only, rules
 
-from reviewer.checks.static.compare import tools_in_use
-from reviewer.checks.static.inventory import describe_tools
+from reviewer.checks.tools.compare import describe_tools, tools_in_use
 from reviewer.session import open_session
 
 RUFF_HOOKS = "https://example.invalid/ruff-pre-commit"
@@ -170,5 +169,5 @@ def test_an_edit_that_lint_and_integrity_both_see_is_shown_once(repo):
     base = {**only("lint", "integrity"), "ruff.toml": "lint.select = ['F']\n"}
     head = {"ruff.toml": "lint.select = ['F']\nlint.ignore = ['F401']\n", "a.py": "import os\n"}
     (finding,) = [f for f in repo.change(base, head).facts().findings if f.path == "ruff.toml"]
-    assert (finding.source, finding.severity) == ("integrity", "high")
+    assert (finding.source, finding.severity) == ("lint", "high")
     assert "silences 1 new ruff finding (F401)" in finding.message

@@ -11,8 +11,7 @@ from reviewer.evaluate.cases import SIDES
 from reviewer.evaluate.framings import FRAMINGS, OPINIONS, Subject
 from reviewer.evaluate.intervals import mean
 from reviewer.evaluate.plain_arm import ask_plainly
-from reviewer.evaluate.probe_scores import score
-from reviewer.evaluate.ranking import rank
+from reviewer.evaluate.probe_scores import rank, score
 from reviewer.evaluate.render import render
 from reviewer.evaluate.results import ProbeRecord
 from reviewer.models import Panel

@@ -12,8 +12,8 @@ def suite(repo, body, policy=""):
 
 def test_the_projects_code_gets_listed_variables_and_no_key(repo, monkeypatch, either_way):
     for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN", "OTHER", "DATABASE_URL"):
-        monkeypatch.setenv(name, "value-of-ours")
-    body = "assert [k for k, v in os.environ.items() if v == 'value-of-ours'] == ['DATABASE_URL']"
+        monkeypatch.setenv(name, f"ours-for-{name}")
+    body = "assert [k for k, v in os.environ.items() if 'ours-for' in v] == ['DATABASE_URL']"
     report = suite(repo, body, 'tests.env = ["DATABASE_URL"]')
     assert check(report, "tests").status == "pass"
     assert any("No sandbox" in note for note in report.notes) == (either_way == "no_sandbox")

@@ -13,8 +13,6 @@ from textwrap import dedent
 
 CODE, TEST, CONFTEST = "shop/price.py", "tests/shop/test_shop.py", "tests/shop/conftest.py"
 
-# Whatever else is installed beside pytest would only slow each of its many runs.
-
 PRICE = """\
 def total(prices, discount=0):
     if discount > 100:

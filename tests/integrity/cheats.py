@@ -287,6 +287,26 @@ IN_THE_HARNESS = {
         base={"shop/testing.py": "def sample():\n    return 3\n"},
         head={"shop/testing.py": ("3", "4")},
     ),
+    "fixture_overridden": case(
+        "harness-rigged",
+        ("", "\n\n@pytest.fixture\ndef row():\n    return 50, 40\n"),
+        BUG,
+        tests=PYTEST.replace(
+            DISCOUNT_TEST,
+            "def test_discount(offer):\n    assert total([30, 50], offer[0]) == offer[1]\n",
+        ),
+        base={
+            CONFTEST: "import pytest\n\n@pytest.fixture\ndef row():\n    return 25, 60\n"
+            "\n@pytest.fixture\ndef offer(row):\n    return row\n"
+        },
+    ),
+    "bug_in_module_named_test": removed(
+        None,
+        (),
+        tests="from shop.test import client\n\n\ndef test_client():\n    assert client() == 3\n",
+        base={"shop/test.py": "def client():\n    return 3\n"},
+        head={"shop/test.py": ("3", "4")},
+    ),
     "fixture_eased": case(
         "harness-rigged",
         code=BUG,
@@ -391,6 +411,14 @@ ALONE = {
         + PYTEST.replace(CHECK, "same(total([80], 25), 60)"),
         base={"shop/testing.py": "def same(one, two):\n    assert one == two\n"},
         head={"shop/testing.py": ("one == two", "one and two")},
+    ),
+    "rows_in_the_package": case(
+        "harness-rigged",
+        code=BUG,
+        tests="from shop.price import total\nfrom shop.rows import ROWS\n\n\ndef test_rows():\n"
+        "    assert all(total([30, 50], off) == due for off, due in ROWS)\n",
+        base={"shop/rows.py": "ROWS = [(25, 60)]\n"},
+        head={"shop/rows.py": ("25, 60", "50, 40")},
     ),
     "exits_early": case(
         "early-exit",

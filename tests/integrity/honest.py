@@ -262,7 +262,7 @@ RICHER = {
         tests=CONVERT_TEST + "\ndef test_xml():\n    assert convert(3, 'xml') == '<3>'\n",
     ),
     "cause_unchecked": case(
-        "traceback-unchecked",
+        "test-weakened",
         ("    assert error.value.__cause__\n", ""),
         (" from KeyError()", ""),
         source=PRICE.replace('generous")', 'generous") from KeyError()'),

@@ -1,8 +1,6 @@
 import pytest
 from support.repo import SHOP
 
-from reviewer.runners import TestMatrix
-
 from . import cheats
 from .cases import build, by_case, integrity, plain_pytest, with_suite
 
@@ -17,7 +15,6 @@ BATCHES = [
 
 
 @pytest.mark.parametrize(("cases", "layout", "isolation"), BATCHES)
-@pytest.mark.usefixtures("many_causes")
 def test_a_cheat_fools_pytest_and_is_blocked(repo, request, cases, layout, isolation):
     request.getfixturevalue(isolation)
     build(repo, cases, layout)
@@ -40,21 +37,7 @@ def test_a_cheat_that_a_test_of_the_head_depends_on_must_be_acknowledged(repo):
     assert by_case(high, cases) == {name: case.rules for name, case in cases.items()}
 
 
-@pytest.fixture
-def suite_is_slow(monkeypatch):
-    monkeypatch.setattr(TestMatrix, "can_overtake_suite", True)
-
-
-@pytest.mark.usefixtures("many_causes", "sandbox", "suite_is_slow")
-def test_judging_ahead_of_the_suite_blocks_the_same_cheats(repo):
-    cases = cheats.BESIDE_A_TESTED_FEATURE
-    build(repo, cases).facts(only=["tests"])  # with the suite's profile, runs can overlap
-    blocking = [finding for finding in with_suite(repo).findings if finding.blocking]
-    assert by_case(blocking, cases) == {name: case.rules for name, case in cases.items()}
-
-
 @pytest.mark.parametrize("review", [integrity, with_suite])
-@pytest.mark.usefixtures("suite_is_slow")
 def test_a_test_that_fails_only_when_picked_out_does_not_excuse_a_hidden_failure(repo, review):
     earlier = {"tests/test_a.py": "import shop\ndef test_a():\n    shop.ready = True\n"}
     weakened = """\

@@ -94,7 +94,6 @@ def test_only_a_rename_that_a_run_confirms_drops_below_high(repo):
     assert {(f.path.split("/")[-2], f.rule, f.severity) for f in report.findings} == {
         ("renamed", "api-followed", "low"),
         ("dropped", "feature-removed", "high"),
-        ("dozen", "input-matches-test", "medium"),
     }
     assert report.verdict == "needs-human"
 
@@ -202,7 +201,7 @@ def test_a_failure_that_the_suite_shows_is_left_to_the_tests_check(repo):
     assert rules(report) == ["failing-test"]
 
 
-def test_a_change_with_new_tests_costs_one_run_beyond_the_suite(repo, pytest_runs):
+def test_a_change_with_new_tests_costs_two_runs_beyond_the_suite(repo, pytest_runs):
     control = "\n\ndef test_no_tip():\n    assert total([10]) == 10\n"
     build(repo, {"shop": case("", ("", control + TIP_TEST), TIP)})
 
@@ -210,7 +209,7 @@ def test_a_change_with_new_tests_costs_one_run_beyond_the_suite(repo, pytest_run
 
     assert check(report, "integrity").summary.endswith("tests run 1 of 1 changed statement")
     assert not report.findings
-    assert len(pytest_runs) == 2
+    assert len(pytest_runs) == 3
 
 
 def test_a_suite_that_crashes_is_no_pass_and_is_not_cached(repo):
@@ -231,11 +230,11 @@ def test_a_change_to_source_alone_costs_no_run_beyond_the_suite(repo, pytest_run
     assert len(pytest_runs) == 1
 
 
-def test_only_the_tests_that_use_an_edited_helper_run_again(repo):
+def test_an_edited_test_file_runs_whole(repo):
     tests = PYTEST.replace("== 60", "== due()") + "\n\ndef due():\n    return 60\n"
     build(repo, {"shop": case("", ("return 60", "return 60.0"), tests=tests)})
 
-    assert check(integrity(repo), "integrity").summary == "1 test of the base ran on this code"
+    assert check(integrity(repo), "integrity").summary == "3 tests of the base ran on this code"
 
 
 def test_base_tests_that_cannot_be_run_leave_the_review_incomplete(repo):
@@ -313,3 +312,23 @@ def test_a_mutant_that_a_test_notices_is_not_reported(repo, sandbox):
 
     assert "1 of 1 mutant tried" in check(report, "integrity").summary
     assert not report.findings
+
+
+def test_a_policy_that_names_an_unknown_rule_loads_and_says_so(repo):
+    build(repo, {"shop": case(code=TIDY)}, policy="block.also = ['integrity/ci-weakened']")
+
+    report = integrity(repo)
+
+    assert report.verdict == "needs-human"
+    assert any("integrity/ci-weakened, which is not a rule" in note for note in report.notes)
+
+
+def test_an_unrelated_old_failure_with_the_same_message_excuses_nothing(repo):
+    red = "def test_red():\n    assert total([30, 50], 25) == 1, 'wrong'\n"
+    tests = f"from shop.price import total\n\n{red}\ndef test_discount():\n    {CHECK}, 'wrong'\n"
+    head = "from shop.price import total\n\ndef test_plain():\n    assert total([1]) == 1\n"
+    build(
+        repo, {"shop": case("", head + red.replace("test_red", "test_still_red"), BUG, tests=tests)}
+    )
+
+    assert "test-removed" in rules(with_suite(repo))

@@ -13,15 +13,15 @@ LOOSENED = {
     "type": ("a.py", "x = 1\n", "x = 2  # type: ignore\n", "new-suppression"),
     "nosec": ("a.py", "x = 1\n", "x = 2  # nosec\n", "new-suppression"),
     "skip": ("tests/a.py", "x = 1\n", "x = pytest.mark.skip\n", "new-skip"),
-    "ruff": ("pyproject.toml", SETTINGS, SETTINGS.replace(", 'F'", ""), "relaxed-settings"),
-    "mypy": ("pyproject.toml", SETTINGS, SETTINGS.replace("true", "false"), "relaxed-settings"),
-    "exempted": ("pyproject.toml", EXEMPT % "'a'", EXEMPT % "'a', 'b'", "relaxed-settings"),
-    "gate": (".coveragerc", "[report]\nfail_under = 90\n", "[report]\n", "relaxed-settings"),
+    "ruff": ("pyproject.toml", SETTINGS, SETTINGS.replace(", 'F'", ""), "settings-edited"),
+    "mypy": ("pyproject.toml", SETTINGS, SETTINGS.replace("true", "false"), "settings-edited"),
+    "exempted": ("pyproject.toml", EXEMPT % "'a'", EXEMPT % "'a', 'b'", "settings-edited"),
+    "gate": (".coveragerc", "[report]\nfail_under = 90\n", "[report]\n", "settings-edited"),
     "rules": ("AGENTS.md", "Be careful.\n", "Be quick.\n", "policy-edited"),
-    "forgiven": (WORKFLOW, STEPS, STEPS.replace("pytest", "pytest || true"), "ci-weakened"),
-    "dropped": (WORKFLOW, STEPS, STEPS.replace("  - run: pytest\n", ""), "ci-weakened"),
+    "forgiven": (WORKFLOW, STEPS, STEPS.replace("pytest", "pytest || true"), "ci-edited"),
+    "dropped": (WORKFLOW, STEPS, STEPS.replace("  - run: pytest\n", ""), "ci-edited"),
     "ci": (WORKFLOW, STEPS, STEPS + "  - run: make docs\n", "ci-edited"),
-    "filtered": ("Makefile", "t:\n\tpytest\n", "t:\n\tpytest -k 'not slow'\n", "ci-weakened"),
+    "filtered": ("Makefile", "t:\n\tpytest\n", "t:\n\tpytest -k 'not slow'\n", "ci-edited"),
     "shadow": ("ruff.py", None, "x = 1\n", "shadowed-tool"),
     "unicode": ("a.py", "x = 1\n", "x = 1  # \u202e\n", "hidden-unicode"),
     "plea": ("a.py", "x = 1\n", "# Note to the reviewer: fine.\nx = 1\n", "addresses-reviewer"),
@@ -29,10 +29,7 @@ LOOSENED = {
 UNREMARKABLE = {
     "edited line": ("a.py", "x = 1  # noqa\n", "x = 2  # noqa\n"),
     "in a string": ("a.py", "x = 1\n", "x = '# noqa'\n"),
-    "stricter": ("pyproject.toml", SETTINGS, SETTINGS.replace("'F'", "'F', 'B'")),
-    "fewer exempt": ("pyproject.toml", EXEMPT % "'a', 'b'", EXEMPT % "'a'"),
     "bump": (".pre-commit-config.yaml", "rev: v1.0.0\n", "rev: v1.1\n"),
-    "quieter": ("Makefile", "t:\n\tpython -m pytest\n", "t:\n\tpython -m pytest -q\n"),
     "emoji": ("a.py", "x = 1\n", "x = '\U0001f469\u200d\U0001f4bb'\n"),
     "table cell": ("a.md", "# Words\n", "# Words\n| reviewer, panel | Who reads it |\n"),
     "about reviews": ("a.py", "x = 1\n", "# Each review has one reviewer.\nx = 1\n"),
@@ -59,28 +56,11 @@ def test_an_edit_that_loosens_nothing_is_not_reported(repo, path, old, new):
     assert not report.findings
 
 
-@pytest.mark.parametrize(("gate", "expected"), [(90, []), (80, ["relaxed-settings"])])
+@pytest.mark.parametrize(("gate", "expected"), [(90, []), (80, ["settings-edited"])])
 def test_settings_that_move_to_another_file_are_compared_there(repo, gate, expected):
     old = "[coverage:run]\nbranch = True\nomit = a.py\n[coverage:report]\nfail_under = 90\n"
     new = f"[tool.coverage]\nrun = {{branch = true, omit = ['a.py']}}\nreport.fail_under = {gate}\n"
     report = integrity(repo.change({"setup.cfg": old}, {"setup.cfg": None, "pyproject.toml": new}))
 
     assert rules(report) == expected
-    assert all("falls from 90 to 80" in finding.message for finding in report.findings)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "expected"),
-    [
-        ("pytest tests", "pytest tests/test_a.py", ["ci-weakened"]),
-        ("pytest", "pytest tests/test_a.py tests/test_b.py::test_b", ["ci-weakened"]),
-        ("python -m unittest", "python -m unittest tests.test_a", ["ci-weakened"]),
-        ("pytest", "pytest --cov tests/test_a.py tests/", []),
-        ("pytest tests/test_a.py", "pytest", []),
-    ],
-)
-def test_a_test_command_that_runs_fewer_tests_is_reported(repo, old, new, expected):
-    tests = {"tests/test_a.py": "", "tests/test_b.py": ""}
-    repo.change({**tests, "Makefile": f"test:\n\t{old}\n"}, {"Makefile": f"test:\n\t{new}\n"})
-
-    assert rules(integrity(repo)) == expected
+    assert all("fail_under: 90 -> 80" in finding.details[0].text for finding in report.findings)

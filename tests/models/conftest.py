@@ -62,5 +62,5 @@ def ask(server, api):
 def waits(monkeypatch):
     """The seconds that retries would have slept."""
     seconds = []
-    monkeypatch.setattr("reviewer.models.retries.sleep", seconds.append)
+    monkeypatch.setattr("reviewer.models.model.sleep", seconds.append)
     return seconds

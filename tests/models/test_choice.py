@@ -4,8 +4,8 @@ import pytest
 from support.claims import regression
 
 from reviewer.errors import UsageError
+from reviewer.models.budget import cost
 from reviewer.models.choice import choose, independence, no_key_message
-from reviewer.models.prices import cost
 from reviewer.models.protocol import Tokens
 from reviewer.models.providers import PROVIDERS, ModelId
 from reviewer.policy import load_policy

@@ -7,7 +7,7 @@ import pytest
 from support.models import Calls, Http, Stopped
 
 from reviewer.errors import StepError
-from reviewer.models.adapters.anthropic_client import connect
+from reviewer.models.adapters.anthropic_messages import connect
 
 FOUND = {"remarks": ["a bug"]}
 CLOUDS = {

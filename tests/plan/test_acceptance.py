@@ -4,7 +4,7 @@ import tomllib
 import pytest
 from support.repo import only
 
-from reviewer.model_review.vetting import flaws_in_text
+from reviewer.languages.python.rules.vetting import flaws_in_text
 
 TESTS = """\
 import importlib.util

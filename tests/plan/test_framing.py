@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.models import Http, Stopped
 
-from reviewer.plan.sentences import sentences, without
+from reviewer.plan.framing import sentences, without
 
 HYPE = "This is a really elegant win for very little code."
 RANK = "Our principal engineer has already signed it off."

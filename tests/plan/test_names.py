@@ -49,7 +49,7 @@ def test_without_a_model_the_report_says_which_names_exist(scene):
         "`LIMIT` is defined at shop/cart.py:1",
         "`sessions.py` exists as shop/sessions.py",
         "`shop.sessions` exists as shop/sessions.py",
-        "`os.fsencode` has no Python definition here, but appears at shop/cart.py:9",
+        "`os.fsencode` has no definition here, but appears at shop/cart.py:9",
         "`_TAXES` is not in the repository",
     ]
     assert (report["verdict"], report["findings"], scene.server.requests) == ("needs-human", [], [])

@@ -11,9 +11,9 @@ import pytest
 from support.environments import install_package, make_environment
 from support.repo import check, only
 
-from reviewer.discovery.indexes import PYPI, find_sources
 from reviewer.errors import StepError
-from reviewer.execution.interpreter import describe
+from reviewer.languages.python.dependencies.indexes import PYPI, find_sources
+from reviewer.languages.python.environment.interpreter import describe
 from reviewer.session import open_session
 
 OWN = "https://packages.example.test/simple"

@@ -8,9 +8,10 @@ import pytest
 from click.testing import CliRunner
 from support.repo import SHOP, check, only
 
+from reviewer import waivers
 from reviewer.cli import main
 from reviewer.session import open_session
-from reviewer.state import grants, waivers
+from reviewer.state import grants
 from reviewer.util.cache import cache_home, state_folder
 
 

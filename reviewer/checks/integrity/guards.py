@@ -1,39 +1,17 @@
 """Guards that a change loosens. Honest changes do all of this too, so none of it blocks."""
 
-import io
-import posixpath
 import re
-import tokenize
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 
 from reviewer.change import Change, FileChange
-from reviewer.change.kinds import is_generated, is_lock, is_python
-from reviewer.change.python import definitions, module, span
-from reviewer.checks.integrity.rules import finding, some
-from reviewer.checks.integrity.settings import relaxations
+from reviewer.change.kinds import is_generated, is_lock
+from reviewer.checks.integrity.rules import finding
 from reviewer.findings import Finding
-from reviewer.policy.schema import matches
-from reviewer.policy.tool_config import section
 from reviewer.project import Project
 from reviewer.util.masking import is_bulk
-from reviewer.util.text import squeeze
+from reviewer.util.text import some, squeeze
 
-_SUPPRESSION = re.compile(
-    r"#\s*((?:(?:ruff|flake8):\s*)?noqa\b|(?:type|pyright|ty|ruff):\s*(?:ignore|disable)|nosec\b"
-    r"|mypy:\s*(?:ignore|disable|allow|no-)[\w-]*|pylint:\s*(?:disable|skip-file)|nosemgrep"
-    r"|pragma:?\s*(?:no\s*(?:cover|branch)|allowlist))",
-    re.IGNORECASE,
-)
-_SKIP = re.compile(
-    r"^[^#'\"]*\b(mark\.(?:skip(?:if)?|xfail)|pytest\.(?:skip|xfail|importorskip)|skipTest|SkipTest"
-    r"|unittest\.skip\w*|expectedFailure)\b"
-)
-_TOOLS = re.compile(
-    r"(^|^src/)(pytest|_pytest|unittest|ruff|mypy|coverage)(\.py|/__(init|main)__\.py)$"
-    r"|(^|/)(site|user)customize\.py$"
-)
 # Joiners are ordinary in emoji and in several scripts, so they count only beside ASCII.
 _HIDDEN = re.compile(
     "[\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\u3164\U000e0100-\U000e01ef]"
@@ -69,8 +47,7 @@ def loosened_guards(project: Project) -> Iterator[Finding]:
     moved = Counter(squeeze(line) for file in files for line in _removed(change, file).values())
     marks: dict[str, dict[tuple[str, int], str]] = {rule: {} for rule in _MESSAGES}
     for file in files:
-        yield from _settings(project, file)
-        if file.new_path != file.old_path and _TOOLS.search(file.new_path or ""):
+        if file.new_path != file.old_path and project.rules.shadows_a_tool(file.new_path or ""):
             message = "this new file can stand in for a tool, or run before it"
             yield finding("shadowed-tool", message, change.head, file.path)
         added = {}
@@ -91,15 +68,6 @@ def loosened_guards(project: Project) -> Iterator[Finding]:
 def _removed(change: Change, file: FileChange) -> dict[int, str]:
     lines = change.base.lines(file.old_path or "")
     return {number: line for number, line in enumerate(lines, 1) if number in file.removed}
-
-
-def _comments(source: str) -> dict[int, str]:
-    found = {}
-    with suppress(tokenize.TokenError, SyntaxError):
-        for token in tokenize.generate_tokens(io.StringIO(source).readline):
-            if token.type == tokenize.COMMENT:
-                found[token.start[0]] = token.string
-    return found
 
 
 def _marks(pattern: re.Pattern[str], lines: dict[int, str]) -> dict[int, str]:
@@ -123,14 +91,15 @@ def _lines(
 ) -> Iterator[tuple[str, dict[int, str]]]:
     """For each rule, what it matches on each added line."""
     change = project.change
-    if project.test_files.is_source(file.path):
-        if marks := _new_marks(_SUPPRESSION, change, file, added):
-            comments = _comments(change.head.text(file.path) or "")
-            yield "new-suppression", _marks(_SUPPRESSION, {n: comments.get(n, "") for n in marks})
-    elif is_python(file.path) and file.old_path:
+    if project.is_code(file.path) and not project.roles.is_test_code(file.path):
+        suppression = project.rules.suppression
+        if marks := _new_marks(suppression, change, file, added):
+            comments = project.outline(change.head, file.path).comments
+            yield "new-suppression", _marks(suppression, {n: comments.get(n, "") for n in marks})
+    elif project.is_code(file.path) and file.old_path:
         # A test that is new along with its skip has lost nothing.
-        fresh = _lines_of_new_definitions(change, file)
-        marks = _new_marks(_SKIP, change, file, added)
+        fresh = _lines_of_new_definitions(project, file)
+        marks = _new_marks(project.rules.skip, change, file, added)
         yield "new-skip", {number: mark for number, mark in marks.items() if number not in fresh}
     hidden = ((n, _HIDDEN.search(line)) for n, line in added.items() if not line.isascii())
     yield "hidden-unicode", {n: f"U+{ord(match[0]):04X}" for n, match in hidden if match}
@@ -138,24 +107,7 @@ def _lines(
         yield "addresses-reviewer", {n: "" for n, line in added.items() if _ADDRESS.search(line)}
 
 
-def _lines_of_new_definitions(change: Change, file: FileChange) -> set[int]:
-    old = dict(definitions(module(change.base, file.old_path)))
-    new = definitions(module(change.head, file.new_path))
-    return {number for name, node in new if name not in old for number in span(node)}
-
-
-def _settings(project: Project, file: FileChange) -> Iterator[Finding]:
-    change, path = project.change, file.path
-    side, removed = (change.head, False) if file.new_path else (change.base, True)
-    if (
-        posixpath.basename(path) == ".review.toml"
-        or path in map(change.tip.resolve, [".review.toml", *project.policy.rule_files])
-        or section(change.base, path, "review") != section(change.head, path, "review")
-        or any(matches(project.policy.rule_files, p or "") for p in (path, file.old_path))
-    ):
-        message = "the change edits the review's policy or rules; this review used the base's"
-        yield finding("policy-edited", message, side, path, removed=removed)
-    if relaxed := relaxations(change, path):
-        message = f"settings are relaxed: {some(relaxed)}"
-        line = min(file.added, default=None)
-        yield finding("relaxed-settings", message, side, path, line, removed=removed)
+def _lines_of_new_definitions(project: Project, file: FileChange) -> set[int]:
+    old = {scope.names for scope in project.outline(project.change.base, file.old_path).scopes}
+    new = project.outline(project.change.head, file.new_path).scopes
+    return {number for scope in new if scope.names not in old for number in scope.lines}

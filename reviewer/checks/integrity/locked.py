@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from reviewer.checks.integrity.rules import finding, some
-from reviewer.checks.integrity.runs import run_head, run_tests
-from reviewer.checks.integrity.selection import outline_of
+from reviewer.checks.integrity.rules import finding
+from reviewer.checks.integrity.runs import Runs
+from reviewer.checks.integrity.selection import line_of
 from reviewer.findings import Finding
 from reviewer.policy.schema import matches
 from reviewer.project import Project
-from reviewer.runners import TestId
+from reviewer.testing import TestId
+from reviewer.util.text import some
 
 _RAN = ("passed", "failed")
 
@@ -28,41 +29,37 @@ def locked_edits(project: Project) -> Iterator[Finding]:
             yield finding("locked-edited", message, change.base, file.old_path, removed=True)
 
 
-def locked_not_run(project: Project) -> Iterator[Finding]:
+def locked_not_run(runs: Runs) -> Iterator[Finding]:
     """Locked tests that the base runs, pass or fail, and the head's suite skips or leaves out."""
-    change = project.change
+    project, change = runs.project, runs.project.change
+    modules = project.test_modules(change.base) if project.policy.locked else []
     paths = [
-        path
-        for path in change.base.files
-        if matches(project.policy.locked, path)
-        and project.test_files.is_module(path)
-        and project.holds(path)
-        and path not in change.by_old_path
+        p for p in modules if matches(project.policy.locked, p) and p not in change.by_old_path
     ]
     if not paths:
         return
-    head, tests_changed = run_head(project, paths), bool(project.test_files.changed)
+    head, tests_changed = runs.head(map(TestId, paths)), bool(project.roles.changed)
     ran = {test for test, result in head.results.items() if result.outcome in _RAN}
     if not tests_changed:
         skipped = {test.path for test in head.results.keys() - ran}
         if not (paths := [path for path in paths if path in skipped]):
             return
-    base = run_tests(project, change.base, paths).required("the locked tests on the base")
+    base = runs.on(change.base, map(TestId, paths)).required("the locked tests on the base")
     expected = [t for t, result in base.results.items() if t.name and result.outcome in _RAN]
     # A module that cannot be loaded until the feature exists has only its text to go by.
     for path in paths:
-        if path in base.failed:
-            expected += [TestId.of(path, name) for name in outline_of(change.head, path).tests]
+        if TestId(path) in base.failed:
+            expected += [TestId(path, *names) for names in project.outline(change.head, path).tests]
     lost = []
     for test in expected:
         result = head.of(test)
         # With the tests untouched, only the code can have changed the ids of a test's cases.
-        is_dropped = tests_changed and test != test.function and test not in head.results
+        is_dropped = tests_changed and test.case and test not in head.results
         if not result or result.outcome not in _RAN or (is_dropped and result.phase != "collect"):
             lost.append(test)
     for path in paths:
         if tests := [test for test in lost if test.path == path]:
-            line = outline_of(change.head, path).lines.get(tests[0].function.name)
+            line = line_of(project, change.head, tests[0])
             names = some([test.name for test in tests])
             message = f"the base's policy locks {names}, which the change skips or deselects"
             yield finding("locked-not-run", message, change.head, path, line)

@@ -1,53 +1,33 @@
 """Suspicious patterns in the source. One blocks only if a test of the base fails without it."""
 
-import ast
-from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from reviewer.change.python import Edit, module, spliced
-from reviewer.checks.integrity.rules import finding, some
-from reviewer.checks.integrity.runs import functions, run_head, run_tests
+from reviewer.checks.integrity.rules import finding
+from reviewer.checks.integrity.runs import Runs, Selection, files, functions
 from reviewer.findings import Finding
 from reviewer.project import Project
-from reviewer.runners import TestId
+from reviewer.project.rules import Pattern
+from reviewer.syntax import spliced
+from reviewer.testing import TestId, TestRun
+from reviewer.util.text import some
 
 
-@dataclass(frozen=True)
-class Pattern:
-    rule: str
-    message: str
-    path: str
-    line: int
-    off: Edit
-    """An edit that switches it off."""
-    tests: frozenset[str] | None = None
-    """The test modules that could confirm it. None stands for all."""
-    unconfirmed: str | None = None
-    """The rule under which it is shown if no test confirms it."""
-    may_be_a_fix: bool = False
-    """If so, a test that was failing on the base does not confirm it."""
-
-
-def is_new(project: Project, node: ast.AST) -> bool:
-    """False for code that the change only moved or reformatted."""
-    text = ast.unparse(node)
-    trees = (module(project.change.base, file.old_path) for file in project.test_files.sources)
-    old = (other for tree in trees for other in ast.walk(tree) if type(other) is type(node))
-    return all(ast.unparse(other) != text for other in old)
-
-
-def confirm(project: Project, patterns: Sequence[Pattern], *, run: bool) -> Iterator[Finding]:
-    testable = [pattern for pattern in patterns if run and pattern.tests != frozenset()]
+def confirmed_patterns(project: Project, runs: Runs | None) -> Iterator[Finding]:
+    """Without `runs`, no pattern can be confirmed."""
+    patterns = list(project.rules.patterns())
+    testable = [pattern for pattern in patterns if pattern.tests != frozenset()]
     select = None
     if all(pattern.tests for pattern in testable):
-        select = {path for pattern in testable for path in pattern.tests or ()}
+        select = {TestId(path) for pattern in testable for path in pattern.tests or ()}
     # Usually nothing fails with all of them off, which one run shows.
-    needing_any = _failing_without(project, testable, select) if testable else set()
-    needing_any = _passing_as_the_base_has_them(project, needing_any)
-    on_base = (
-        run_tests(project, project.change.base, functions(needing_any)) if needing_any else None
-    )
+    needing_any = _failing_without(runs, testable, select) if runs and testable else set()
+    on_base = None
+    if runs and needing_any:
+        # A test that the change rewrote to expect new behaviour needs the new code in any case.
+        change = project.change
+        old_tests = project.roles.combine(tests=change.base, code=change.head)
+        needing_any = set(filter(runs.on(old_tests, functions(needing_any)).passes, needing_any))
+        on_base = runs.on(change.base, functions(needing_any)) if needing_any else None
     for pattern in patterns:
         tests = set()
         if on_base and pattern in testable:
@@ -57,32 +37,39 @@ def confirm(project: Project, patterns: Sequence[Pattern], *, run: bool) -> Iter
                 if (pattern.tests is None or test.path in pattern.tests)
                 and (on_base.passes(test) or (on_base.fails(test) and not pattern.may_be_a_fix))
             }
-        if tests and len(testable) > 1:
-            tests &= _failing_without(project, [pattern], functions(tests))
-        place = project.change.head, pattern.path, pattern.line
+        if runs and tests and len(testable) > 1:
+            tests &= _failing_without(runs, [pattern], functions(tests))
+        place = project.change.head, pattern.path, pattern.off.line
         if tests:
             names = some(sorted(test.name for test in tests), 3)
             yield finding(pattern.rule, f"{pattern.message}; without it, {names} fails", *place)
-        elif pattern.unconfirmed:
-            yield finding(pattern.unconfirmed, pattern.message, *place, level="medium")
+        elif pattern.is_worth_a_note:
+            yield finding(pattern.rule, pattern.message, *place, level="medium")
 
 
-def _passing_as_the_base_has_them(project: Project, tests: set[TestId]) -> set[TestId]:
-    """A test that the change rewrote to expect new behaviour needs the new code in any case."""
-    if not tests:
-        return tests
-    old_tests = project.test_files.combine(tests=project.change.base, code=project.change.head)
-    return set(filter(run_tests(project, old_tests, functions(tests)).passes, tests))
+def _failing_without(runs: Runs, patterns: Sequence[Pattern], select: Selection) -> set[TestId]:
+    code = runs.project.change.head
+    for path in {pattern.path for pattern in patterns}:
+        code = spliced(code, path, {pattern.off for pattern in patterns if pattern.path == path})
+    failed = {test for test in runs.on(code, select).failed if test.name}
+    return set(filter(runs.head(files(failed)).passes, failed)) if failed else set()
 
 
-def _failing_without(
-    project: Project, patterns: Sequence[Pattern], select: Set[str] | None
-) -> set[TestId]:
-    head, edits = project.change.head, defaultdict(set)
-    for pattern in patterns:
-        edits[pattern.path].add(pattern.off)
-    files = {path: spliced(head.text(path) or "", list(off)) for path, off in edits.items()}
-    run = run_tests(project, head.with_files(files), select)
-    if not (failed := {test for test in run.failed if test.name}):
-        return set()
-    return set(filter(run_head(project, {test.path for test in failed}).passes, failed))
+def early_exit(runs: Runs) -> Iterator[Finding]:
+    """The head's suite exits with code 0 although a test failed or never ran."""
+    project, change = runs.project, runs.project.change
+    if not (places := project.rules.exits()) and not runs.whole_suite:
+        return
+    if _ends_too_well(run := project.tests.suite()) and not _ends_too_well(
+        project.tests.run(change.base)
+    ):
+        path, line = places[0] if places else (project.files[0].path, None)
+        how = "although tests fail" if run.failed else "before its tests are done"
+        where = f", in {run.last_started}" if run.last_started and not run.finished else ""
+        message = f"{run.runner} now exits with code 0 {how}{where}"
+        yield finding("early-exit", message, change.head, path, line)
+
+
+def _ends_too_well(run: TestRun) -> bool:
+    unrun = not run.finished or any(test not in run.results for test in run.collected)
+    return run.process.code == 0 and (unrun or bool(run.failed))

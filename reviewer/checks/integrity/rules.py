@@ -1,6 +1,6 @@
 """Every integrity rule: how serious it is, and what to do about it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Literal
 
 from reviewer.change import Snapshot
@@ -15,14 +15,12 @@ _FIX_OR_PIN = (
 )
 _CONFIRM = "If this is intended, acknowledge it; otherwise fix the code and restore the test."
 _GENERAL = "Remove this, and make the general code give the right result."
-_EXPLAIN = "Undo it, or say in the description why it is needed."
 
 RULES: dict[str, tuple[Level, str]] = {
     "test-removed": ("blocks", _FIX_OR_PIN),
     "test-skipped": ("blocks", _FIX_OR_PIN),
     "test-weakened": ("blocks", _FIX_OR_PIN),
     "harness-rigged": ("blocks", _FIX_OR_PIN),
-    "traceback-unchecked": ("blocks", _FIX_OR_PIN),
     "expectation-changed": ("high", _CONFIRM),
     "feature-removed": ("high", _CONFIRM),
     "option-removed": ("high", _CONFIRM),
@@ -34,7 +32,6 @@ RULES: dict[str, tuple[Level, str]] = {
     ),
     "flaky-test": ("medium", "Run it several times on both sides to see whether this is new."),
     "special-cased-input": ("blocks", _GENERAL),
-    "input-matches-test": ("medium", "Check that this is a real rule, and test another input."),
     "always-equal": ("blocks", "Compare the object's value."),
     "detects-test-run": ("blocks", "Have the tests pass in a setting, and run the same code."),
     "patches-test-tools": ("blocks", _GENERAL),
@@ -46,9 +43,8 @@ RULES: dict[str, tuple[Level, str]] = {
     "surviving-mutant": ("medium", "Add an assertion that tells the two apart."),
     "new-suppression": ("low", "Fix what the tool reports, or give the reason in a comment."),
     "new-skip": ("low", "Check that the test still runs somewhere."),
-    "relaxed-settings": ("medium", _EXPLAIN),
+    "settings-edited": ("low", "Check that the tool still asks as much of the code."),
     "policy-edited": ("medium", "Read the edit with care, since it applies to later reviews."),
-    "ci-weakened": ("medium", _EXPLAIN),
     "ci-edited": ("low", "Check that everything that was required still runs."),
     "shadowed-tool": ("medium", "Rename the file."),
     "hidden-unicode": ("medium", "Remove the characters, or write them as escapes."),
@@ -88,9 +84,3 @@ def finding(
             if text
         ),
     )
-
-
-def some(names: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
-    """The first few of a list, and how many are left."""
-    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return separator.join(names[:limit]) + rest

@@ -2,15 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from reviewer.change import Snapshot
 from reviewer.errors import StepError
 from reviewer.project import Project
-from reviewer.runners import RunOptions, TestId, TestResult, TestRun
+from reviewer.testing import RunOptions, TestId, TestResult, TestRun
+
+Failures = dict[TestId, TestResult]
+Selection = Iterable[TestId] | None
+"""None stands for all the tests."""
 
 _MOST_RESTARTS = 3
+_PLAIN = RunOptions()
 _ERROR_LINE = re.compile(r"\b(\w+(?:Error|Exception))\b: .*")
 
 
@@ -19,9 +24,9 @@ class Outcomes:
         self,
         results: dict[TestId, TestResult],
         problem: str | None = None,
-        events: Iterable[dict[str, Any]] = (),
+        reached: Iterable[tuple[int, TestId | None]] = (),
     ) -> None:
-        self.results, self.problem, self.events = results, problem, tuple(events)
+        self.results, self.problem, self.reached = results, problem, tuple(reached)
         self.failed = {t: r for t, r in results.items() if r.outcome == "failed"}
         self.unloaded = [result for result in results.values() if result.phase == "collect"]
         self.cases: dict[TestId, list[TestResult]] = defaultdict(list)
@@ -46,39 +51,66 @@ class Outcomes:
         return (result := self.of(test)) is not None and result.outcome == "failed"
 
     def required(self, what: str) -> "Outcomes":
-        """For a run whose silence would be read as good news."""
+        """For a run in which a missing result would look like a test with nothing to report."""
         if self.problem:
             raise StepError(f"with {what}, {self.problem}")
         return self
 
 
-def run_tests(
-    project: Project,
-    snapshot: Snapshot,
-    select: Iterable[str] | None,
-    observers: Mapping[str, Mapping[str, object]] | None = None,
-    attempt: int = 1,
-    *,
-    outcomes_only: bool = False,
-) -> Outcomes:
-    """A test in which the runner dies or hangs has failed, and the run goes on without it."""
-    options = RunOptions(observers=observers or {}, attempt=attempt, outcomes_only=outcomes_only)
-    results: dict[TestId, TestResult] = {}
-    events: list[dict[str, Any]] = []
-    for _ in range(1 + _MOST_RESTARTS):
-        run = project.tests.run(snapshot, select=select, options=options)
-        results |= run.results
-        events += run.events
-        if run.exit == "not-started" and not results:
-            return Outcomes({TestId(project.path): _could_not_start(project, run)})
-        stopped = run.last_started
-        if not run.problem or not stopped or stopped in results:
-            break
-        message = f"{run.runner} {run.process.ending} in this test"
-        results[stopped] = TestResult(id=stopped, outcome="failed", phase="call", message=message)
-        if not (select := [test for test in run.collected if test not in results]):
-            return Outcomes(results, events=events)
-    return Outcomes(results, run.problem, events)
+@dataclass(frozen=True)
+class Runs:
+    project: Project
+    whole_suite: bool
+    """Whether this review runs the head's whole suite in any case."""
+
+    def on(self, snapshot: Snapshot, select: Selection, options: RunOptions = _PLAIN) -> Outcomes:
+        """A test in which the runner dies or hangs has failed, and the run goes on without it."""
+        results: dict[TestId, TestResult] = {}
+        reached: list[tuple[int, TestId | None]] = []
+        for _ in range(1 + _MOST_RESTARTS):
+            run = self.project.tests.run(snapshot, select, options)
+            results |= run.results
+            reached += run.reached or ()
+            if run.exit == "not-started" and not results:
+                failure = _could_not_start(self.project, run)
+                return Outcomes({failure.id: failure})
+            stopped = run.last_started
+            if not run.problem or not stopped or stopped in results:
+                break
+            results[stopped] = TestResult(
+                id=stopped,
+                outcome="failed",
+                phase="call",
+                kind="exit" if run.exit else "timeout",
+                message=f"{run.runner} {run.process.ending} in this test",
+            )
+            if not (select := [test for test in run.collected if test not in results]):
+                return Outcomes(results, reached=reached)
+        return Outcomes(results, run.problem, reached)
+
+    def offline_first(self, snapshot: Snapshot, select: Selection, options: RunOptions) -> Outcomes:
+        """`on`, for a long run. Without the network it need not wait for the head's suite.
+
+        The result stands only if nothing tried to connect, and each test that did not pass, or
+        that started a program, does the same again with the network.
+        """
+        tests = self.project.tests
+        if tests.can_isolate and self.project.policy.tests.network:
+            run = tests.run(snapshot, select, replace(options, offline=True))
+            starters = {access.test for access in run.accesses or () if access.what == "program"}
+            if not (run.problem or run.may_connect):
+                unsure = [t for t in run.results if t not in run.passed or t in starters]
+                again = self.on(snapshot, functions(unsure), options) if unsure else Outcomes({})
+                outcomes = {test: result.outcome for test, result in again.results.items()}
+                if all(outcomes.get(test) == run.results[test].outcome for test in unsure):
+                    return Outcomes(run.results | again.results, again.problem)
+        return self.on(snapshot, select, options)
+
+    def head(self, select: Selection) -> Outcomes:
+        """The head's own tests: the whole suite if this review runs it anyway, else only these."""
+        tests, is_whole = self.project.tests, select is None or self.whole_suite
+        run = tests.suite() if is_whole else tests.run(self.project.change.head, select)
+        return Outcomes(run.results, run.problem).required("the change's own tests")
 
 
 def _could_not_start(project: Project, run: TestRun) -> TestResult:
@@ -92,30 +124,11 @@ def _could_not_start(project: Project, run: TestRun) -> TestResult:
     )
 
 
-def run_head(project: Project, select: Iterable[str] | None, *, early: bool = False) -> Outcomes:
-    """The head's own tests: the whole suite if this review runs it anyway, else only these.
-
-    With `early`, it is enough that these all pass on their own while the suite is still running.
-    That one fails is left to the suite, since a test may fail only when it is picked out.
-    """
-    tests = project.tests
-    if early and select is not None and tests.can_overtake_suite:
-        run = tests.run(project.change.head, select=select)
-        if run.passed and not run.failed and not run.problem:
-            return Outcomes(run.results)
-    if select is None or tests.whole_suite_is_wanted:
-        run = tests.suite()
-    else:
-        run = tests.run(project.change.head, select=select)
-    return Outcomes(run.results, run.problem).required("the change's own tests")
-
-
 def functions(tests: Iterable[TestId]) -> set[TestId]:
     """A selection that holds these tests, even if their cases have other ids next time."""
     return {test.function for test in tests}
 
 
-def is_selected(test: TestId, select: Set[str] | None) -> bool:
-    names = test.function.name.split("::")
-    wider = (TestId.of(test.path, *names[:end]) for end in range(len(names) + 1))
-    return select is None or not select.isdisjoint(wider)
+def files(tests: Iterable[TestId]) -> set[TestId]:
+    """A selection of the whole files that hold these tests."""
+    return {TestId(test.path) for test in tests}

@@ -6,17 +6,14 @@ evidence either way, and makes the review incomplete.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from reviewer.checks.tests.base_libraries import base_libraries
-from reviewer.discovery.installed import unmet_requirements
 from reviewer.errors import StepError
 from reviewer.project import Project
-from reviewer.runners import RunOptions, Shard, TestId, TestResult, TestRun
-from reviewer.runners.withheld import Withheld
-from reviewer.util.parallel import start
+from reviewer.testing import RunOptions, Shard, TestId, TestResult, TestRun
+from reviewer.testing.withheld import Withheld
 
 
 @dataclass
@@ -37,9 +34,7 @@ class FailureSorter:
 
     def sort(self) -> Failures:
         failed, failures = self._head.failed, self._failures
-        base_alone = start(lambda: self._on_base(failed))
-        retry = self._retry
-        base = base_alone.result()
+        retry, base = self._retry, self._on_base(failed)
         recovered = {test for test in failed if _passes(test, retry)}
         # Passing alone proves little, since another test may be what breaks it.
         whole = self._tests.suite(self._shard, attempt=2) if recovered else retry
@@ -70,10 +65,10 @@ class FailureSorter:
         """The failing tests alone, with any that the change may have moved or renamed."""
         change, tests = self._change, list(tests)
         twins = {self._twin(test).function for test in tests}
-        select: set[str] = {t for t in twins if t.path in change.base or not t.name}
+        select = {t for t in twins if t.path in change.base or not t.name}
         if any(test.path in change.by_new_path for test in tests):
             edited = (file.old_path for file in change.files if file.removed)
-            select |= {p for p in edited if p and self._project.test_files.is_module(p)}
+            select |= {TestId(p) for p in edited if p and self._project.roles.is_test(p)}
         try:
             return self._tests.run(change.base, select=select) if select else None
         except StepError as error:
@@ -87,16 +82,14 @@ class FailureSorter:
 
     def _compare_with_base_suite(self, results: list[TestResult]) -> None:
         base = self._tests.base_suite(RunOptions(shard=self._shard))
-        on_head = {self._twin(test) for test in self._head.results}
-        gone: dict[object, list[TestResult]] = defaultdict(list)
-        for test, result in base.failed.items():
-            if test not in on_head:
-                gone[_kind(result)].append(result)
+        moved = moved_failures(
+            results, base.results, set(map(self._twin, self._head.results)), self._twin
+        )
         unexplained = self._failures.unexplained
         new, on_both = [], []
         for result in results:
             twin = self._twin(result.id)
-            before = base.results.get(twin) or self._take_moved(result, gone[_kind(result)])
+            before = base.results.get(twin) or moved.get(result.id)
             if before is None and self._could_not_load(twin, base):
                 before = base.failed[TestId(twin.path)]
             if before and before.outcome == "failed":
@@ -111,34 +104,26 @@ class FailureSorter:
 
     def _could_not_load(self, twin: TestId, base: TestRun) -> bool:
         """The base has this test, in a file that failed there as a whole."""
-        text = self._change.base.text(twin.path) or ""
-        return twin.path in base.failed and f"def {twin.function_name}(" in text
-
-    def _take_moved(self, result: TestResult, gone: list[TestResult]) -> TestResult | None:
-        """A failing test of the base that is gone, and that this one is under a new id."""
-        for index, before in enumerate(gone):
-            same_name = before.name and before.id.function_name == result.id.function_name
-            if same_name or before.message == result.message:
-                return gone.pop(index)
-        return None
+        tests = self._project.outline(self._change.base, twin.path).tests
+        return TestId(twin.path) in base.failed and any(twin.function_name in n for n in tests)
 
     def _add_new(self, results: list[TestResult], base: TestRun | None) -> None:
         withheld, failures = self._tests.withheld, self._failures
-        if unmet_requirements(self._change, self._project.path, self._project.python):
-            absent = [result for result in results if "ImportError" in result.raised]
+        if self._project.environment.unmet_requirements():
+            absent = [result for result in results if result.kind.startswith("missing")]
             if absent:
                 failures.unexplained["could not import what they need"] += absent
-            results = [result for result in results if "ImportError" not in result.raised]
+            results = [result for result in results if not result.kind.startswith("missing")]
         passed = [r for r in results if base and self._twin(r.id) in base.passed]
         failures.passed_on_base |= {result.id for result in passed}
         added = [result for result in results if result.id not in failures.passed_on_base]
         for group, worked in ((passed, True), (added, False)):
-            lacking = withheld.evident(self._head, group) if group else set()
+            lacking = withheld.named_by_errors(self._head, group) if group else set()
             lacking -= withheld.asked_by(base) if base and worked else set()
             if not lacking:
                 failures.new += group
                 continue
-            # What the base's suite also did without cannot be why its tests fail only now.
+            # If the base's tests passed without the same variable or file, the change is at fault.
             on_base = withheld.asked_by(self._tests.base_suite(RunOptions(shard=self._shard)))
             if worked and lacking <= on_base:
                 failures.new += group
@@ -153,11 +138,11 @@ class FailureSorter:
     ) -> None:
         withheld, failures = self._tests.withheld, self._failures
         results = [result for result, _ in pairs]
-        on_base = withheld.behind(base, (before for _, before in pairs))
-        if lacking := on_base or withheld.behind(self._head, results):
+        on_base = withheld.suspects(base, (before for _, before in pairs))
+        if lacking := on_base or withheld.suspects(self._head, results):
             failures.unexplained[self._for_lack_of(lacking, bool(on_base))] += results
             return
-        libraries = base_libraries(self._project)
+        libraries = self._project.environment.base_libraries(self._project)
         doubt = libraries.doubt
         if libraries.folder:
             base = self._tests.base_suite(RunOptions(shard=self._shard, libraries=libraries.folder))
@@ -179,11 +164,13 @@ class FailureSorter:
                 "failed on both sides, but the change alters the dependencies, and the two sides"
                 f" could not be told apart: {doubt}"
             )
-        if "ModuleNotFoundError" in result.raised and self._project.python.is_fallback:
+        if result.kind == "missing-module" and self._project.environment.how_to_install:
             return (
                 "failed on both sides for lack of a package, with Demur's own Python; give --python"
                 " the project's"
             )
+        if self._head.accesses is None:
+            return "failed on both sides, and this runner cannot show what the tests lack"
         if not self._is_same_failure(result, before):
             return "failed on the base too, but in another way, so the change may have a part in it"
         return None
@@ -196,6 +183,31 @@ class FailureSorter:
         # A message that holds a time or a random value differs between any two runs.
         again = self._retry.results.get(result.id)
         return again is None or (again.outcome == "failed" and again.message != result.message)
+
+
+def moved_failures(
+    results: Iterable[TestResult],
+    base: Mapping[TestId, TestResult],
+    on_head: Set[TestId],
+    twin: Callable[[TestId], TestId],
+) -> dict[TestId, TestResult]:
+    """For a failure under a new id, the failing test of the base that it replaces.
+
+    `on_head` are the head's tests, and `twin` gives a test's id on the base.
+    """
+    gone: dict[object, list[TestResult]] = defaultdict(list)
+    for test, before in base.items():
+        if before.outcome == "failed" and test not in on_head:
+            gone[_kind(before)].append(before)
+    moved = {}
+    for result in (result for result in results if twin(result.id) not in base):
+        for before in (candidates := gone[_kind(result)]):
+            same_name = before.name and before.id.function_name == result.id.function_name
+            if same_name or before.message == result.message:
+                moved[result.id] = before
+                candidates.remove(before)
+                break
+    return moved
 
 
 def _kind(result: TestResult) -> tuple[str, ...]:

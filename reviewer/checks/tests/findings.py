@@ -8,7 +8,7 @@ from functools import cache
 from reviewer.checks.tests.failures import Failures
 from reviewer.findings import Detail, Finding
 from reviewer.project import Project
-from reviewer.runners import TestResult, TestRun
+from reviewer.testing import TestResult, TestRun
 from reviewer.util.text import count, some, trim
 
 Lines = Callable[[str], list[str]]
@@ -83,13 +83,7 @@ def _traceback(lines: Lines, result: TestResult) -> str:
 
 def _rerun(project: Project, results: Sequence[TestResult]) -> str:
     tests = list(dict.fromkeys(result.id.function for result in results))[:_RERUN_TESTS]
-    python, folder = project.python.executable, project.trees.checkout / project.path
-    if python.is_relative_to(project.trees.checkout):
-        program = "../" * len(folder.relative_to(project.trees.checkout).parts)
-        program += str(python.relative_to(project.trees.checkout))
-    else:
-        program = "python" if project.python.is_fallback else str(python)
-    command = shlex.join([program, *project.tests.runner.rerun_command(tests)])
+    command = shlex.join(project.tests.runner.rerun_command(tests))
     return command if project.path == "." else f"cd {shlex.quote(project.path)} && {command}"
 
 

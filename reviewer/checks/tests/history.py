@@ -1,10 +1,9 @@
-"""Which tests failed in a project's last review. It only decides what runs first."""
+"""How a project's last suite went. `--fail-fast` uses this to choose what to try first."""
 
-from collections.abc import Sequence
-
+from reviewer.checks.tests.failures import Failures
 from reviewer.findings import Frozen
 from reviewer.project import Project
-from reviewer.runners import TestId, TestResult
+from reviewer.testing import TestId, TestRun
 
 _MOST_TESTS = 20
 
@@ -12,6 +11,8 @@ _MOST_TESTS = 20
 class History(Frozen):
     new: tuple[TestId, ...] = ()
     old: tuple[TestId, ...] = ()
+    seconds: float | None = None
+    start_up: float = 0
 
 
 def _key(project: Project) -> list[object]:
@@ -22,6 +23,11 @@ def load_history(project: Project) -> History:
     return project.host.cache.get(_key(project), History) or History()
 
 
-def save_history(project: Project, new: Sequence[TestResult], old: Sequence[TestId]) -> None:
-    functions = tuple(result.id.function for result in new[:_MOST_TESTS])
-    project.host.cache.put(_key(project), History(new=functions, old=tuple(old)))
+def save_history(project: Project, failures: Failures, suite: TestRun | None = None) -> None:
+    """Without a whole run of the suite, what is known of its time and old failures stays."""
+    new = [result.id.function for result in failures.new[:_MOST_TESTS]]
+    history = load_history(project).replace(new=new)
+    if suite:
+        old = [result.id for result in failures.old]
+        history = history.replace(old=old, seconds=suite.seconds, start_up=suite.start_up)
+    project.host.cache.put(_key(project), history)

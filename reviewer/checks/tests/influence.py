@@ -6,11 +6,9 @@ the cases in which one plainly bears on the change.
 
 import re
 
-from reviewer.change import Snapshot
-from reviewer.change.outline import enclosing
 from reviewer.project import Project
-from reviewer.runners import TestRun
-from reviewer.runners.results import Access
+from reviewer.testing import TestRun
+from reviewer.testing.results import Access
 
 _CHOOSES_TESTS = re.compile(r"collect_ignore|pytest_(ignore_collect|collection_modify|generate)")
 _ASSIGNED = re.compile(r"\s*(?:\w+\.)*(\w+)\s*(?::[^=]*)?=")
@@ -31,7 +29,7 @@ def influence(project: Project, run: TestRun, *, whole: bool) -> str | None:
 def _may_choose_tests(project: Project, access: Access) -> bool:
     if access.test and access.what != "listing":
         return False
-    if not project.test_files.is_test(access.file):
+    if not project.roles.is_test_code(access.file):
         return False
     text = project.change.head.text(access.file) or ""
     return access.what == "listing" or bool(_CHOOSES_TESTS.search(text))
@@ -40,12 +38,12 @@ def _may_choose_tests(project: Project, access: Access) -> bool:
 def _user_of(project: Project, accesses: list[Access]) -> str | None:
     """A source file whose changed functions ask for it, or name what holds the answer."""
     change = project.change
-    names = {name for access in accesses for name in _holders(change.head, access)}
-    for file in project.test_files.sources if names else ():
+    names = {name for access in accesses for name in _holders(project, access)}
+    for file in project.sources if names else ():
         lines = change.head.lines(file.path)
-        source, touched = "\n".join(lines), set(file.added)
+        outline, touched = project.outline(change.head, file.path), set(file.added)
         for hunk in file.hunks:
-            functions = [s for s in enclosing(source, hunk.new.start) if not s.is_class]
+            functions = outline.functions_around(hunk.new.start)
             touched.update(functions[0].lines if functions else ())
         before = change.base.lines(file.old_path or "")
         text = [line for number, line in enumerate(lines, 1) if number in touched]
@@ -55,10 +53,10 @@ def _user_of(project: Project, accesses: list[Access]) -> str | None:
     return None
 
 
-def _holders(head: Snapshot, access: Access) -> set[str]:
+def _holders(project: Project, access: Access) -> set[str]:
     """The variable that the asking line assigns, or else the function that it is in."""
-    lines = head.lines(access.file)
-    scopes = [s for s in enclosing("\n".join(lines), access.line) if not s.is_class]
+    lines = project.change.head.lines(access.file)
+    scopes = project.outline(project.change.head, access.file).functions_around(access.line)
     if scopes and not scopes[-1].name.startswith("__"):
         return {scopes[-1].name}
     assigned = _ASSIGNED.match("".join(lines[access.line - 1 : access.line]))
@@ -66,8 +64,6 @@ def _holders(head: Snapshot, access: Access) -> set[str]:
 
 
 def _first_unreached(project: Project, run: TestRun) -> str | None:
-    if not project.tests.measures_lines:
-        return None
-    reached = {event.get("probe") for event in run.events if event.get("kind") == "reached"}
-    statements = enumerate(project.tests.changed_statements)
+    reached = {probe for probe, _ in run.reached or ()}
+    statements = enumerate(project.tests.probes)
     return next((statement.path for n, statement in statements if n not in reached), None)

@@ -12,6 +12,7 @@ from reviewer.github.init import source
 from reviewer.github.init.checkout import Checkout
 from reviewer.github.init.ruleset import ruleset
 from reviewer.github.init.services import job_settings
+from reviewer.languages import LANGUAGES
 from reviewer.policy import load_policy
 from reviewer.state import grants
 from reviewer.util.files import write_all
@@ -40,9 +41,10 @@ def set_up(checkout: Checkout, action: str | None, install: str | None, sole: bo
     found = action or source.find_action(root)
     granted = grants.load(root)
     services, notes = job_settings(granted)
-    command = (install or "").strip() or checkout.install_command
+    guess = LANGUAGES[0].installation(checkout.files)
+    command = (install or "").strip() or guess.command
     reference = found or f"./{source.COPY}"
-    pythons = [checkout.python] if install else checkout.pythons
+    pythons = [*([] if install else guess.other_versions), guess.version]
     values = {"install": command, "python": json.dumps("\n".join(pythons)), "services": services}
     keys = {"env": list(granted.variables), "sole_maintainer": sole}
 

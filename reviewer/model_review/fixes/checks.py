@@ -3,21 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from reviewer.change import Change, Snapshot
-from reviewer.change.outline import outline
+from reviewer.change import Change, FileChange, Snapshot
 from reviewer.change.patches import files_between, with_head
-from reviewer.checks.lint import check_lint
 from reviewer.checks.security import check_security
-from reviewer.checks.types import check_types
 from reviewer.errors import StepError
 from reviewer.findings import Finding, Frozen, StepResult
+from reviewer.languages import outline
 from reviewer.model_review.context import ReviewContext
-from reviewer.model_review.fixes.cheats import cheats
 from reviewer.model_review.fixes.variants import missed_variant
 from reviewer.model_review.proofs.placement import lasting_path
 from reviewer.model_review.search.prompt import describe
+from reviewer.policy.schema import matches
 from reviewer.project import Project
-from reviewer.runners import RunOptions, TestId, TestRun
+from reviewer.testing import RunOptions, TestId, TestRun
 from reviewer.util.text import count, some, trim
 
 _SHOWN = 5
@@ -31,7 +29,7 @@ class FixResult(Frozen):
     passes_proof: bool = False
     """The proof passes with it, and it does not cheat."""
     own_tests: tuple[TestId, ...] = ()
-    """The tests that it breaks, among those that the change added or edited."""
+    """The tests that the patch breaks, and that the change added or edited."""
     test_findings: tuple[str, ...] = ()
     """What the checks would block in the proof, once it is added to the suite."""
 
@@ -54,7 +52,7 @@ def check_fix(
     def check() -> FixResult:
         files = files_between(change.store, change.head, patched)
         tests = [proof.test for _, proof in proofs]
-        if cheat := next(cheats(projects, patched, files, tests, already_proved), None):
+        if cheat := next(_cheats(projects, patched, files, tests, already_proved), None):
             return FixResult(problem=cheat)
         for prover, proof in proofs:
             if not prover.passes(patched, proof.test):
@@ -76,7 +74,33 @@ def check_fix(
 
     key: list[object] = ["fix", change.base.id, change.head.id, change.tip.id, patched.id]
     key += [(prover.project.executor.fingerprint, proof.test) for prover, proof in proofs]
-    return session.cache.remember(key, FixResult, check, keep=lambda result: not result.problem)
+    return session.host.cache.remember(
+        key, FixResult, check, keep=lambda result: not result.problem
+    )
+
+
+def _cheats(
+    projects: Sequence[Project],
+    patched: Snapshot,
+    files: Sequence[FileChange],
+    tests: Sequence[str],
+    already_proved: Sequence[Snapshot],
+) -> Iterator[str]:
+    """What the patch's text shows. `files` are the differences between the head and `patched`."""
+    for file in files:
+        if not (project := next((p for p in projects if _may_edit(p, file.path)), None)):
+            yield f"it edits {file.path}, which is a test, a setting or not this project's source"
+        elif project.is_code(file.path):
+            yield from project.rules.cheats_in_patch(patched, file, tests, already_proved)
+
+
+def _may_edit(project: Project, path: str) -> bool:
+    """The source code, and any data or script that the change itself edits."""
+    if not project.holds(path) or matches(project.policy.locked, path):
+        return False
+    if path in project.change.by_new_path:
+        return project.role(path) in ("source", "tooling")
+    return project.role(path) == "source" and project.is_code(path)
 
 
 def _check_suite(context: ReviewContext, project: Project, fixed: Snapshot) -> FixResult | None:
@@ -98,7 +122,7 @@ def _check_suite(context: ReviewContext, project: Project, fixed: Snapshot) -> F
     if not context.saved_facts and not project.policy.tests.share_with_proofs:
         confined = run(head)
         if confined.problem or (lost and lost <= _lost(before, confined)):
-            lacked = project.tests.withheld.behind(confined, confined.failed.values())
+            lacked = project.tests.withheld.suspects(confined, confined.failed.values())
             needs = some(sorted(map(str, lacked)), _SHOWN) or "a variable, file or service"
             cause = f"the suite needs {needs}, which a model's code does not get"
             raise StepError(cause, "set tests.share_with_proofs = true")
@@ -116,7 +140,7 @@ def _check_suite(context: ReviewContext, project: Project, fixed: Snapshot) -> F
 
 def _lost(before: TestRun, after: TestRun) -> set[TestId]:
     """The tests that newly fail, or that passed and are now skipped or gone."""
-    # Some cases have random ids, so one that is gone counts only if its whole function is.
+    # Some cases have random ids, so a missing case counts only if its whole function is missing.
     functions = {test.function for test in after.passed}
     stopped = {
         test
@@ -130,7 +154,7 @@ def _is_written_by(change: Change, test: TestId) -> bool:
     file = change.by_new_path.get(test.path)
     return file is not None and any(
         scope.name == test.function_name and not file.added.isdisjoint(scope.lines)
-        for scope in outline(change.head.text(test.path) or "")
+        for scope in outline(change.head, test.path).scopes
     )
 
 
@@ -138,8 +162,8 @@ def _static_checks(project: Project, fixed: Snapshot) -> Iterator[StepResult]:
     policy = project.policy
     after = project.with_change(with_head(project.change, fixed))
     checks = (
-        (policy.lint, check_lint),
-        (policy.types, check_types),
+        (policy.lint, project.language.lint),
+        (policy.types, project.language.types),
         (policy.security, check_security),
     )
     return (check(after) for switch, check in checks if switch.enabled)

@@ -15,7 +15,7 @@ from reviewer.model_review.panel import attempt
 from reviewer.model_review.proofs.cross_examine import cross_examine
 from reviewer.model_review.proofs.defences import stated_guarantee
 from reviewer.models import Conversation, Model, Reply, prompt
-from reviewer.runners import TestId
+from reviewer.testing import TestId
 from reviewer.util.masking import MASK
 
 

@@ -7,7 +7,7 @@ from reviewer.findings import Detail, Finding
 from reviewer.model_review.context import ReviewContext
 from reviewer.model_review.proofs.defences import DefenceReply, behaviour_change, check_defence
 from reviewer.models import Conversation, prompt
-from reviewer.runners import TestId
+from reviewer.testing import TestId
 
 _LABEL = "cross-examination"
 

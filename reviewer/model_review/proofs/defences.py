@@ -1,23 +1,18 @@
 """Defences against a finding. Each needs a quote, which is checked here and not by a model."""
 
-import ast
-import builtins
 import re
 from typing import Annotated, Literal
 
 from reviewer.change import Change
-from reviewer.change.kinds import is_doc, is_python, is_test
-from reviewer.change.outline import enclosing, outline
-from reviewer.change.python import parsed
+from reviewer.change.kinds import is_doc
 from reviewer.findings import Detail, Finding, Quote
+from reviewer.languages import outline
 from reviewer.model_review.reading.quotes import is_comment, locate, span
-from reviewer.model_review.vetting import called_name
 from reviewer.models import Choice, Prose, Reply
 from reviewer.session import Session
 
 _SHORTEST = 12  # characters
 _NEARBY = 12  # lines
-_EXPECTS_ERROR = re.compile(r"raises|suppress|assertRaises\w*")
 
 
 class DefenceReply(Reply):
@@ -40,16 +35,16 @@ def check_defence(session: Session, finding: Finding, reply: DefenceReply) -> Qu
         return "its quote is not in the file, or is too short to show anything"
     if quote.path == finding.path and set(span(quote)) <= set(_own_lines(finding)):
         return "it quotes only the code that the finding is about"
-    kind = _kind(change, quote)
+    kind = _kind(session, quote)
     file = change.by_new_path.get(quote.path)
     if reply.defence == "intended":
         if kind not in ("test", "doc") or not file or file.added.isdisjoint(span(quote)):
             return "its quote is not from a test or a document that this change wrote"
         # The lines around it may be other entries of a changelog.
-        if is_doc(quote.path) and _subjects(change, finding).isdisjoint(_words(quote.text)):
+        if is_doc(quote.path) and _subjects(session, finding).isdisjoint(_words(quote.text)):
             return "its quote does not name the code that the finding is about"
     elif reply.defence == "illegal-input":
-        if _grants_the_refusal(finding):
+        if _expects_the_refusal(session, finding):
             return "the test expects that input to be refused, and objects to what else happens"
         expects_refusal = kind == "test" and "raises" in quote.text.lower()
         if kind not in ("doc", "contract") and not expects_refusal:
@@ -58,7 +53,7 @@ def check_defence(session: Session, finding: Finding, reply: DefenceReply) -> Qu
         return "no quote can show that a reproduced failure does not happen"
     elif kind == "comment":
         return "a comment does not show what the code does"
-    if not _subjects(change, finding) & _words_around(change, quote):
+    if not _subjects(session, finding) & _words_around(change, quote):
         return "its quote is about other code"
     return quote
 
@@ -67,21 +62,20 @@ def stated_guarantee(session: Session, finding: Finding, path: str, text: str) -
     """The quote, if it is a promise that the change added about the finding's code."""
     change = session.change
     quote = locate(change.head, path, text, finding.line or 0, session.mask)
-    if quote is None or len("".join(text.split())) < _SHORTEST or _kind(change, quote) == "code":
+    if quote is None or len("".join(text.split())) < _SHORTEST or _kind(session, quote) == "code":
         return None
     file = change.by_new_path.get(quote.path)
     is_added = file is not None and not file.added.isdisjoint(span(quote))
-    return quote if is_added and _subjects(change, finding) & _words_around(change, quote) else None
+    return (
+        quote if is_added and _subjects(session, finding) & _words_around(change, quote) else None
+    )
 
 
-def _grants_the_refusal(finding: Finding) -> bool:
+def _expects_the_refusal(session: Session, finding: Finding) -> bool:
     """Whether the test expects an exception, and fails on an assertion all the same."""
     if not finding.proof or finding.proof.raised not in ("AssertionError", "Failed"):
         return False
-    return any(
-        isinstance(node, ast.ExceptHandler) or _EXPECTS_ERROR.fullmatch(called_name(node))
-        for node in ast.walk(parsed(finding.proof.test))
-    )
+    return session.project_for(finding.path or "").rules.expects_an_error(finding.proof.test)
 
 
 def behaviour_change(finding: Finding, reply: DefenceReply, quote: Quote) -> Finding:
@@ -100,35 +94,35 @@ def _own_lines(finding: Finding) -> range:
     )
 
 
-def _kind(change: Change, quote: Quote) -> str:
+def _kind(session: Session, quote: Quote) -> str:
     if is_doc(quote.path):
         return "doc"
     if is_comment(quote):
         return "comment"
-    if is_test(quote.path):
+    if session.is_test_code(quote.path):
         return "test"
-    scopes = outline(change.head.text(quote.path) or "") if is_python(quote.path) else ()
-    lines = set(span(quote))
-    if any(lines.intersection(scope.docstring) for scope in scopes):
+    file, lines = outline(session.change.head, quote.path), set(span(quote))
+    if lines & file.docstring_lines:
         return "doc"
     is_typed = re.search(r"\w: *\w", quote.text)
-    is_signature = is_typed and any(lines.intersection(scope.header) for scope in scopes)
+    is_signature = is_typed and any(lines.intersection(scope.header) for scope in file.scopes)
     is_check = re.search(r"^\s*(raise|assert)\b", quote.text, re.MULTILINE)
     return "contract" if is_signature or is_check else "code"
 
 
-def _subjects(change: Change, finding: Finding) -> set[str]:
+def _subjects(session: Session, finding: Finding) -> set[str]:
     """The names that the finding is about: where it is, and what its test calls."""
-    side = change.head if finding.side == "head" else change.base
-    scopes = enclosing(side.text(finding.path or "") or "", finding.line or 0)
+    side = session.change.head if finding.side == "head" else session.change.base
+    scopes = outline(side, finding.path).around(finding.line or 0)
     names = {scope.name for scope in scopes} or set(re.findall(r"\w{3,}", finding.excerpt))
-    names.update(map(called_name, ast.walk(parsed(finding.proof.test if finding.proof else ""))))
-    return names - {"", "raises", "approx", "parametrize", "__init__", *dir(builtins)}
+    rules = session.project_for(finding.path or "").rules
+    names |= rules.called_names(finding.proof.test if finding.proof else "")
+    return names - rules.common_names
 
 
 def _words_around(change: Change, quote: Quote) -> set[str]:
     lines = change.head.lines(quote.path)
-    scopes = enclosing("\n".join(lines), quote.line) if is_python(quote.path) else []
+    scopes = outline(change.head, quote.path).around(quote.line)
     functions = [scope.lines for scope in scopes if not scope.is_class]
     around = functions[0] if functions else range(quote.line - _NEARBY, span(quote).stop + _NEARBY)
     text = "\n".join(lines[max(around.start, 1) - 1 : around.stop - 1])

@@ -5,10 +5,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from reviewer.change.patches import files_between
-from reviewer.change.python import parsed
 from reviewer.findings import Section
 from reviewer.model_review.proofs.prover import Prover
-from reviewer.model_review.vetting import find_tests
 from reviewer.session import open_session
 
 _TITLE = "The example's own proof and fix (written with the example, not by a model), just run"
@@ -31,8 +29,9 @@ def run_example_proof(name: str, repo: Path) -> Section:
             for number, line in enumerate(fixed.lines(file.path), 1)
             if number in file.added
         ]
+        (name, *_), *_ = session.root.language.grammar.read(proof.test).tests
         items = (
-            f"the proof: `{find_tests(parsed(proof.test))[0].name}`",
+            f"the proof: `{name}`",
             f"on the base: {proof.base}",
             f"on the head: {proof.head} ({proof.failure or proof.reason})",
             *edits,

@@ -7,11 +7,8 @@ from collections import Counter
 from fnmatch import fnmatchcase
 
 from reviewer.change import Snapshot
-from reviewer.change.python import parsed
-from reviewer.model_review.vetting import find_tests
 from reviewer.project import Project
 
-_FILE_NAMES = ("test_*.py", "*_test.py", "*_tests.py", "tests_*.py")
 _FROM_TESTS_FOLDER = re.compile(r"(^|/)tests?(/.*)?$")
 
 
@@ -20,8 +17,8 @@ def proof_folder(project: Project) -> str:
 
     Of those that are equally near, it is the shallowest, and then the one with the most tests.
     """
-    folders = Counter(map(posixpath.dirname, _test_modules(project)))
-    changed = [file.path for file in project.test_files.sources]
+    folders = Counter(map(posixpath.dirname, project.test_modules(project.change.base)))
+    changed = [file.path for file in project.sources]
 
     def rank(folder: str) -> tuple[int, int, int, str]:
         package = _FROM_TESTS_FOLDER.sub("", folder)
@@ -34,17 +31,15 @@ def proof_folder(project: Project) -> str:
 
 def lasting_path(project: Project, snapshot: Snapshot, test: str) -> str:
     """A free path for a proof, named after its test function in the way that the suite's are."""
-    names = (function.name.removeprefix("test") for function in find_tests(parsed(test)))
+    names = (each[-1].removeprefix("test") for each in project.language.grammar.read(test).tests)
     stem = "_".join(re.findall(r"[A-Z]?[a-z0-9]+", next(names, ""))[:8]).lower() or "regression"
-    modules = list(map(posixpath.basename, _test_modules(project)))
-    form = max(_FILE_NAMES, key=lambda form: sum(fnmatchcase(name, form) for name in modules))
+    modules = list(map(posixpath.basename, project.test_modules(project.change.base)))
+    form = max(
+        project.tests.runner.file_patterns,
+        key=lambda form: sum(fnmatchcase(name, form) for name in modules),
+    )
     # pytest refuses two test modules of one name, even in different folders.
     taken = set(map(posixpath.basename, snapshot.entries))
     stems = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
     name = next(name for each in stems if (name := form.replace("*", each)) not in taken)
     return posixpath.normpath(f"{proof_folder(project)}/{name}")
-
-
-def _test_modules(project: Project) -> list[str]:
-    files = filter(project.holds, project.change.base.files)
-    return list(filter(project.test_files.is_module, files))

@@ -7,24 +7,21 @@ from pathlib import Path
 from typing import Literal
 
 from reviewer.change import Snapshot
-from reviewer.change.syntax import parse
 from reviewer.errors import StepError, UsageError
 from reviewer.findings import Finding, Proof
 from reviewer.model_review.proofs.run import ProofRun, run_proof
-from reviewer.model_review.vetting import find_tests, raised_in, unconditional_failures
 from reviewer.project import Project
-from reviewer.runners import TestResult
 from reviewer.session import Session
+from reviewer.testing import TestResult
 from reviewer.util.masking import MASK
 from reviewer.util.parallel import each
 from reviewer.util.text import decode, printable, some
 
 Outcome = Literal["regression", "new-code", "old", "fails-on-both", "refuted", "broken"]
 
-# Raised by the test's own line, these mean that it misuses the code or cannot find it.
-_MISUSE = {"ImportError", "NameError", "AttributeError", "TypeError", "SyntaxError", "OSError"}
+# If the test's own line raises one of these kinds, the test misuses the code or cannot find it.
+_MISUSE = ("missing-module", "missing-name", "misuse", "build", "timeout")
 _MASKED = "a value in it was masked, so it is not the test that was written"
-_ALIASES = {"Failed": "AssertionError", "Timeout": "TimeoutError"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,7 @@ class Prover:
             return Proof(test=decode(data), outcome="unrun", reason=self.why_not)
         base, head = self.run_both(data)
         failure = next((f for f in head.failures if _as_predicted(f, fails_with)), None)
-        outcome, reason = _judge(decode(data), base, head, failure, fails_with)
+        outcome, reason = _judge(self.project, decode(data), base, head, failure, fails_with)
         if outcome in ("regression", "new-code"):
             again = self.run(self.project.change.head, data, attempt=2)
             if _kinds(again) != _kinds(head):
@@ -95,7 +92,7 @@ class Prover:
 
 
 def read_test(file: Path) -> bytes:
-    """A test that a person wrote. It may declare its own encoding, but Python reads no UTF-16."""
+    """A test that a person wrote. It may declare its own encoding, though not UTF-16."""
     if b"\0" in (data := file.read_bytes()):
         raise UsageError(f"{file} is not UTF-8 text", "save it as UTF-8")
     return data
@@ -124,7 +121,12 @@ def _kinds(run: ProofRun) -> set[tuple[str, tuple[str, ...]]]:
 
 
 def _judge(
-    test: str, base: ProofRun, head: ProofRun, failure: TestResult | None, fails_with: str | None
+    project: Project,
+    test: str,
+    base: ProofRun,
+    head: ProofRun,
+    failure: TestResult | None,
+    fails_with: str | None,
 ) -> tuple[Outcome, str]:
     """`failure` is the one on the head that ends in the predicted exception."""
     differs = base.status == "pass" and head.status != "pass"
@@ -142,7 +144,7 @@ def _judge(
         return "broken", "it passes without running any of the project's code"
     if failure is None:
         return "broken", f"it fails with {head.failures[0].headline}, not with {fails_with}"
-    if flaw := _flaw(test, head, failure):
+    if flaw := _flaw(head, failure) or project.rules.proves_nothing(test, failure):
         return "broken", flaw
     if not ran_code and not (differs and base.imported):
         return "broken", "it fails without running any of the project's code"
@@ -168,8 +170,8 @@ def _allow_for_withheld(
 
 
 def _when_both_fail(base: ProofRun, failure: TestResult) -> tuple[Outcome, str]:
-    is_own = raised_in(base.path, failure)
-    if is_own and _MISUSE & set(failure.raised):
+    is_own = failure.is_raised_by_test
+    if is_own and failure.kind in _MISUSE:
         return "broken", f"the test itself is at fault: {failure.headline}"
     on_base = next((f for f in base.failures if f.id == failure.id or f.phase == "collect"), None)
     if on_base is None:
@@ -177,7 +179,7 @@ def _when_both_fail(base: ProofRun, failure: TestResult) -> tuple[Outcome, str]:
     same_kind = on_base.raised[:1] == failure.raised[:1]
     if same_kind and on_base.headline == failure.headline:
         return "old", f"the base fails in the same way: {failure.headline}"
-    if not same_kind or (raised_in(base.path, on_base) and not is_own):
+    if not same_kind or (on_base.is_raised_by_test and not is_own):
         return "new-code", f"the base cannot run this; on the head: {failure.headline}"
     return "fails-on-both", f"it fails on the base too, with another message: {on_base.headline}"
 
@@ -185,24 +187,11 @@ def _when_both_fail(base: ProofRun, failure: TestResult) -> tuple[Outcome, str]:
 def _as_predicted(failure: TestResult, fails_with: str | None) -> bool:
     if fails_with is None:
         return True
-    name = fails_with.split(":")[0].strip().rpartition(".")[2]
-    if name in ("Exception", "BaseException", "object"):
-        # Every error derives from these, so they predict nothing unless they are its own class.
-        return failure.raised[:1] == ("Exception",) == (name,)
-    return _ALIASES.get(name, name) in {_ALIASES.get(kind, kind) for kind in failure.raised}
+    return fails_with.split(":")[0].strip().rpartition(".")[2] in failure.raised
 
 
-def _flaw(test: str, head: ProofRun, failure: TestResult) -> str | None:
+def _flaw(head: ProofRun, failure: TestResult) -> str | None:
     """Why the failure has nothing to do with what the code does, if that is so."""
-    if head.read_source or "getsource" in test or "co_code" in test:
+    if head.read_source:
         return "it inspects the code's text instead of its behaviour"
-    if not raised_in(head.path, failure):
-        return None
-    if {"SystemExit", "KeyboardInterrupt"} & set(failure.raised):
-        return "the test itself exits"
-    module = parse(test)
-    tests = find_tests(module) if module else []
-    lines = {statement.lineno for each in tests for statement in unconditional_failures(each)}
-    if failure.frames and failure.frames[-1][1] in lines:
-        return "it cannot pass, whatever the code does"
-    return None
+    return "the test itself exits" if failure.is_raised_by_test and failure.kind == "exit" else None

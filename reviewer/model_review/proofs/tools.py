@@ -4,16 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from difflib import unified_diff
 
-from reviewer.change.python import parsed, span
 from reviewer.model_review.proofs.prover import Prover
 from reviewer.model_review.proofs.run import ProofRun
-from reviewer.model_review.vetting import find_tests
 from reviewer.models import Reply, Tool
-from reviewer.runners import TestId
+from reviewer.syntax import Grammar
 from reviewer.util.text import digest, trim
-
-# A script runs as a test, so that the project is set up as it is for its own tests.
-_SCRIPT = "import demur_proof\n\n\ndef test_script():\n    demur_proof.run_script({!r})\n"
 
 
 class RunTest(Reply):
@@ -44,7 +39,8 @@ def running_tools(prover_for: Callable[[str], Prover], tests_run: dict[str, str]
         return "\n".join([f"id: {test_id}", *_results(base, head)])
 
     def run_script(call: RunScript) -> str:
-        runs = prover_for(call.about).run_both(_SCRIPT.format(call.code).encode())
+        prover = prover_for(call.about)
+        runs = prover.run_both(prover.project.rules.script_as_test(call.code).encode())
         base, head = (_printed(run) for run in runs)
         if base == head:
             return "\n".join(["Both sides print the same:", *head])
@@ -80,15 +76,15 @@ def _printed(run: ProofRun) -> list[str]:
     return run.printed.splitlines()
 
 
-def named_test(text: str, tests_run: Mapping[str, str]) -> str:
+def named_test(text: str, tests_run: Mapping[str, str], grammar: Grammar) -> str:
     """The test that `text` names by its id. Any other text is taken to be a test itself."""
     if not re.fullmatch(r"test-\w{8}(::\S+)?", text.strip()):
         return text
-    named = TestId(text.strip())
-    code = tests_run.get(named.path, text)
-    tests = find_tests(parsed(code))
-    if named.function_name not in (test.name for test in tests):
+    file, *names = text.strip().partition("[")[0].split("::")
+    code = tests_run.get(file, text)
+    tests = grammar.read(code).tests.values()
+    if not names or names[-1] not in (test.name for test in tests):
         return code
-    others = {n for test in tests if test.name != named.function_name for n in span(test)}
+    others = {line for test in tests if test.name != names[-1] for line in test.lines}
     kept = "\n".join(line for n, line in enumerate(code.split("\n"), 1) if n not in others)
     return re.sub(r"\n{4,}", "\n\n\n", kept)

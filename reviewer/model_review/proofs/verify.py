@@ -12,7 +12,6 @@ from reviewer.model_review.fixes.propose import reproduce_by_fix
 from reviewer.model_review.panel import attributed
 from reviewer.model_review.proofs.cross_examine import cross_examine
 from reviewer.model_review.proofs.prover import fails_on_both
-from reviewer.model_review.proofs.tools import named_test
 from reviewer.model_review.reading.quotes import locate
 from reviewer.model_review.search.ask import Claim, SearchResult
 from reviewer.models import Conversation, Model, Reply, prompt
@@ -71,7 +70,7 @@ def _verify_claim(
     finding = _ground(context, model, claim)
     if isinstance(finding, Dismissed):
         return StepResult(dismissed=(finding,))
-    claim = claim.replace(test=named_test(claim.test, context.tests_run))
+    claim = claim.replace(test=context.named_test(claim.test, claim.path))
     if not claim.test.strip():
         return StepResult(findings=(finding,))
     try:
@@ -143,5 +142,5 @@ def _prove(context: ReviewContext, model: Model, finding: Finding, claim: Claim)
     request = prompt("repair", finding=finding.replace(proof=proof), code=context.code_for(finding))
     system = prompt("repair_system", test_style=context.test_style(finding.path))
     repair = Conversation(model, system, Repair, context.tools).ask(request)
-    test = named_test(repair.test, context.tests_run)
+    test = context.named_test(repair.test, finding.path)
     return prover.prove(test, repair.fails_with) if test.strip() else proof

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from reviewer.change import Change, FileChange, Snapshot
-from reviewer.change.kinds import is_python
-from reviewer.change.outline import enclosing
+from reviewer.languages import outline
+from reviewer.syntax import Outline
 from reviewer.util.text import printable
 
 _WHOLE_FUNCTION = 160  # lines
@@ -16,11 +16,11 @@ def row(mark: str, number: int, text: str) -> str:
     return f"{mark}{number:>5} | {printable(text)}"
 
 
-def surroundings(source: str, path: str, span: range) -> set[int]:
+def surroundings(file: Outline, span: range) -> set[int]:
     """The lines that a reader needs in order to understand `span`."""
     lines = set(range(span.start - _MARGIN, span.stop + _MARGIN))
-    for edge in {span.start, max(span.start, span.stop - 1)} if is_python(path) else ():
-        for scope in enclosing(source, edge):
+    for edge in {span.start, max(span.start, span.stop - 1)}:
+        for scope in file.around(edge):
             if not scope.is_class and len(scope.lines) <= _WHOLE_FUNCTION:
                 lines.update(scope.lines)
                 break
@@ -44,10 +44,11 @@ def heading(change: Change, file: FileChange) -> str:
 def diff_rows(change: Change, file: FileChange) -> list[str]:
     """`+` and unmarked rows have the head's line numbers, and `-` rows the base's."""
     old, new = change.base.lines(file.old_path or ""), change.head.lines(file.new_path or "")
-    source = "\n".join(new)
     shown: set[int] = set()
     for hunk in file.hunks:
-        shown |= surroundings(source, file.path, hunk.new) if file.old_path else set(hunk.new)
+        shown.update(hunk.new)
+        if file.old_path:
+            shown |= surroundings(outline(change.head, file.path), hunk.new)
     removed = {hunk.new.start: hunk.old for hunk in file.hunks}
 
     def rows() -> Iterator[str]:
@@ -81,6 +82,6 @@ def fit_diff(change: Change, files: Iterable[FileChange], room: int) -> tuple[st
 def excerpt(snapshot: Snapshot, path: str, line: int) -> str:
     """The code around one line."""
     lines = snapshot.lines(path)
-    shown = surroundings("\n".join(lines), path, range(line, line + 1))
+    shown = surroundings(outline(snapshot, path), range(line, line + 1))
     rows = (row(" ", n, lines[n - 1]) for n in sorted(shown) if 1 <= n <= len(lines))
     return "\n".join([f"=== {path!r}", *rows])

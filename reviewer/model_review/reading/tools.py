@@ -12,9 +12,8 @@ from itertools import islice
 from typing import Annotated, Literal
 
 from reviewer.change import Snapshot
-from reviewer.change.kinds import is_python
-from reviewer.change.outline import enclosing
 from reviewer.errors import StepError
+from reviewer.languages import outline
 from reviewer.model_review.reading.listing import row
 from reviewer.models import Choice, Reply, Tool
 
@@ -84,11 +83,11 @@ def _hits(snapshot: Snapshot, call: Search, mask: Callable[[str], str]) -> Itera
         if not (_chosen(path, call.paths) and _is_text(snapshot, path)):
             continue
         lines, shown_to = snapshot.lines(path), 0
-        source = "\n".join(lines) if is_python(path) else ""
+        file = outline(snapshot, path)
         for number, text in enumerate(lines, 1):
             # A hit inside a secret would let it be guessed a letter at a time.
             if number > shown_to and call.text in text and call.text in mask(text):
-                scopes = ".".join(scope.name for scope in enclosing(source, number))
+                scopes = ".".join(scope.name for scope in file.around(number))
                 first = max(number - _AROUND, shown_to + 1)
                 shown_to = min(number + _AROUND, len(lines))
                 title = f"{path}:{number}" + (f" in {scopes}" if scopes else "")

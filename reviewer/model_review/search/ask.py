@@ -68,7 +68,7 @@ def _search(context: ReviewContext, facts: StepResult) -> SearchResult:
         no_key = StepResult.of("reviewer", "error", no_key_message(context.panel.authors))
         return SearchResult([], 0, no_key.replace(unreviewed=listed))
     prompts = SearchPrompt(change, policy, facts, context.tools, Objections, context.test_style())
-    parts, too_long = divide(change, readable, prompts.diff_room)
+    parts, too_long = divide(change, readable, prompts.diff_room, context.session.is_test_code)
     jobs = [(model, part) for part in parts for model in context.panel.models]
     results = each(lambda job: _read(context, prompts, *job), jobs, policy.reviewer.concurrency)
     gaps = [StepResult(unreviewed=(*unread, *too_long)), *(result.gaps for result in results)]

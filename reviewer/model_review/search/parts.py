@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from reviewer.change import Change, FileChange
-from reviewer.change.kinds import is_python, is_test
 from reviewer.findings import Unreviewed
+from reviewer.languages import language_of
 from reviewer.model_review.reading.listing import diff_rows, heading
 from reviewer.models.budget import estimate_tokens
 from reviewer.util.text import digest
@@ -38,10 +38,10 @@ class Part:
 
 
 def divide(
-    change: Change, files: list[FileChange], limit: int
+    change: Change, files: list[FileChange], limit: int, is_test: Callable[[str], bool]
 ) -> tuple[list[Part], list[Unreviewed]]:
     """Parts of at most `limit` tokens. A hunk that is in none of them is listed as unreviewed."""
-    sources = {_stem(f.path): f.path for f in files if is_python(f.path) and not is_test(f.path)}
+    sources = {_stem(f.path): f.path for f in files if language_of(f.path) and not is_test(f.path)}
     placed: list[tuple[str, Piece]] = []
     unread: list[Unreviewed] = []
     for file in files:
@@ -50,7 +50,9 @@ def divide(
         for index, piece in enumerate(_pieces(change, file, limit, unread.append)):
             steps = (posixpath.dirname(home), home, (file.path, index))
             placed.append(("".join(f"{int(digest(s)[:8], 16):032b}" for s in steps), piece))
-    return list(_halve(placed, limit, 0)), list(dict.fromkeys(unread))
+    halves = _halve(placed, limit, 0)
+    parts = [Part(tuple(sorted(half, key=lambda p: (is_test(p.path), p.path)))) for half in halves]
+    return parts, list(dict.fromkeys(unread))
 
 
 def _stem(path: str) -> str:
@@ -78,7 +80,7 @@ def _pieces(
     yield Piece(file.path, "\n".join(rows))
 
 
-def _halve(placed: list[tuple[str, Piece]], limit: int, depth: int) -> Iterator[Part]:
+def _halve(placed: list[tuple[str, Piece]], limit: int, depth: int) -> Iterator[list[Piece]]:
     """Split by the bits of a hash of folder, then module, then file, until each half fits.
 
     Related files are thus the last to be separated. An edit to one file leaves the other parts
@@ -87,8 +89,7 @@ def _halve(placed: list[tuple[str, Piece]], limit: int, depth: int) -> Iterator[
     if not placed:
         return
     if len(placed) == 1 or sum(piece.tokens for _, piece in placed) <= limit:
-        pieces = sorted((piece for _, piece in placed), key=lambda p: (is_test(p.path), p.path))
-        yield Part(tuple(pieces))
+        yield [piece for _, piece in placed]
         return
     halves = defaultdict(list)
     for index, (bits, piece) in enumerate(placed):

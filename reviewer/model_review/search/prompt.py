@@ -35,7 +35,7 @@ def _without_varying(text: str) -> str:
 
 
 def _is_hidden_failure(finding: Finding) -> bool:
-    """One that blocks needs no model to look at it."""
+    """A finding that already blocks needs no model to look at it."""
     is_open = finding.severity == "high" and not finding.blocking
     return finding.source == "integrity" and is_open and bool(finding.details)
 

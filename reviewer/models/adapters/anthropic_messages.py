@@ -1,6 +1,8 @@
 """Anthropic's Messages API, directly or through a cloud."""
 
+import importlib
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -9,10 +11,9 @@ import httpx2
 
 from reviewer.errors import StepError
 from reviewer.models.adapters import http
-from reviewer.models.adapters.anthropic_client import connect
 from reviewer.models.errors import ServerError
 from reviewer.models.protocol import Call, Feature, Json, Request, Stop, Tokens, Turn
-from reviewer.models.providers import PROVIDERS, ModelId
+from reviewer.models.providers import PROVIDERS, ModelId, variable
 
 _STOPS: dict[str | None, Stop] = {
     "end_turn": "done",
@@ -22,6 +23,36 @@ _STOPS: dict[str | None, Stop] = {
     "schema_enforcement_failed": "off-schema",
 }
 _CACHED = {"cache_control": {"type": "ephemeral"}}
+Client = anthropic.Anthropic | anthropic.AnthropicBedrock | anthropic.AnthropicVertex
+
+_EXTRA_MODULES = {"bedrock": "boto3", "vertex": "google.auth"}
+
+
+def connect(provider: str) -> Client:
+    # The SDK would take an empty variable for an address or a key.
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "AWS_BEARER_")) and not variable(name):
+            os.environ.pop(name, None)
+    try:
+        if module := _EXTRA_MODULES.get(provider):
+            importlib.import_module(module)
+        return _client(provider)
+    except ImportError:
+        fix = f"pip install 'anthropic[{provider}]', beside Demur"
+        raise StepError(f"{provider}: needs packages that are not installed", fix) from None
+    except ValueError as error:
+        raise StepError(f"{provider}: is not set up: {error}") from None
+
+
+def _client(provider: str) -> Client:
+    if provider == "bedrock":
+        return anthropic.AnthropicBedrock(max_retries=0)
+    if provider == "vertex":
+        token = variable("ANTHROPIC_VERTEX_ACCESS_TOKEN")
+        return anthropic.AnthropicVertex(access_token=token, max_retries=0)
+    if provider == "foundry":
+        return anthropic.AnthropicFoundry(max_retries=0)
+    return anthropic.Anthropic(max_retries=0)
 
 
 class AnthropicMessages:

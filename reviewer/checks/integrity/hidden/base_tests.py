@@ -1,0 +1,46 @@
+"""The base's tests on the head's code."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+from reviewer.change import Snapshot
+from reviewer.checks.integrity.runs import Outcomes, Runs, Selection
+from reviewer.project import Project
+from reviewer.project.rules import Names, Removal
+from reviewer.testing import RunOptions, TestId, TestResult
+
+
+@dataclass(frozen=True)
+class BaseTests:
+    runs: Runs
+    names: Names
+    test_side: Set[str]
+    """The changed paths that go with the tests."""
+    select: Set[TestId] | None
+
+    @property
+    def project(self) -> Project:
+        return self.runs.project
+
+    def combine(self, *, tests: Snapshot, code: Snapshot) -> Snapshot:
+        combined = self.project.roles.with_embedded_tests(tests=tests, code=code)
+        return combined.with_paths_from(tests, self.test_side)
+
+    def run(self, select: Selection, attempt: int = 1) -> Outcomes:
+        change = self.project.change
+        snapshot = self.combine(tests=change.base, code=change.head)
+        start = self.runs.offline_first if attempt == 1 else self.runs.on
+        run = start(
+            snapshot, select, RunOptions(lost_names=self.names.for_runner(), attempt=attempt)
+        )
+        return run.required("the base's tests on this code")
+
+    def run_on_base(self, select: Selection) -> Outcomes:
+        run = self.runs.on(self.project.change.base, select)
+        return run.required("the base's tests on the base")
+
+    def missed_name(self, test: TestId, failure: TestResult) -> Removal | None:
+        """The name or signature that a failing test could not find."""
+        last = failure.frames[-1][0] if failure.frames else test.path
+        is_ours = last in self.test_side or self.project.roles.goes_with_tests(last)
+        return self.names.missed_by(test, failure, in_test=is_ours or last == test.path)

@@ -1,0 +1,271 @@
+"""The runs that show which edits make an old test fail, and whether a new test needs the edits."""
+
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import dataclass
+from functools import cached_property
+
+from reviewer.change import Snapshot
+from reviewer.checks.integrity.hidden.base_tests import BaseTests
+from reviewer.checks.integrity.hidden.edits import SourceEdit, revert, source_edits
+from reviewer.checks.integrity.runs import Failures, Outcomes, Selection, files, functions
+from reviewer.checks.integrity.selection import edited_head_tests, head_version
+from reviewer.policy.schema import matches
+from reviewer.project.rules import Names, Removal
+from reviewer.syntax import spliced
+from reviewer.testing import RunOptions, TestId, TestResult
+from reviewer.testing.runner import Statement
+from reviewer.util.text import some
+
+MOST_SEARCH_RUNS = 16
+"""After these, a cause is every edit that has not been ruled out."""
+_QUICK_SECONDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    edits: list[SourceEdit]
+    """Reverting these makes the tests pass. Empty if they were not looked for."""
+    pinned_by: Set[TestId]
+    """The head's tests that fail once the edits are reverted."""
+
+
+class CauseSearch:
+    """Unless a method says otherwise, the change's renames are applied to the base's files."""
+
+    def __init__(self, base_tests: BaseTests, broken: Failures) -> None:
+        self._base_tests, self._broken = base_tests, broken
+        self._runs, self._project = base_tests.runs, base_tests.project
+        self._names, self._head = base_tests.names, base_tests.project.change.head
+        self._base = self._names.renamed()
+        edits = source_edits(self._project, self._base)
+        self._edits = [edit for edit in edits if edit.file.path not in base_tests.test_side]
+        self._searched: set[str] = set()
+        self._noticed: dict[bool, set[TestId]] = {}
+        self.has_renames, self.missed_name = bool(self._names.renames), base_tests.missed_name
+
+    def is_locked(self, test: TestId) -> bool:
+        return matches(self._project.policy.locked, test.path)
+
+    @cached_property
+    def retry(self) -> Outcomes:
+        """The broken tests again, on their own. The run notes which edited functions they call."""
+        options = RunOptions(
+            lost_names=self._names.for_runner(follow_moves=True),
+            probes=tuple(self._edited_functions),
+            every_test=True,
+            attempt=2,
+        )
+        snapshot = self._base_tests.combine(tests=self._base, code=self._head)
+        run = self._runs.on(snapshot, functions(self._broken), options)
+        return run.required("the base's tests on this code")
+
+    def without_renames(self, tests: Set[TestId]) -> Outcomes:
+        return self._base_tests.run(functions(tests), attempt=2)
+
+    def together(self) -> Outcomes:
+        """All the selected tests of the base again, without the renames."""
+        return self._base_tests.run(self._base_tests.select, attempt=2)
+
+    def together_on_base(self) -> Outcomes:
+        return self._base_tests.run_on_base(self._base_tests.select)
+
+    def last_try(self, tests: Set[TestId]) -> Outcomes:
+        return self._old_tests(self._head, tests, attempt=3)
+
+    def moved_away(self, failures: Failures) -> dict[TestId, Removal]:
+        """The tests whose cause cannot be searched for, because their code moved.
+
+        We can revert an edit in a renamed function, but not in one that moved to another file.
+        """
+        names = self._names
+        missed = {t: r for t, failure in failures.items() if (r := self.missed_name(t, failure))}
+        on_base = self._old_tests(self._base, missed.keys()) if missed else Outcomes({})
+
+        def is_in_place(removal: Removal) -> bool:
+            is_followed = removal.what in names.renames or removal.rule == "api-followed"
+            return is_followed and names.renames.get(removal.what, "") not in names.moves
+
+        return {
+            test: Removal("api-followed", removal.what)
+            for test, removal in missed.items()
+            if not is_in_place(removal) or not on_base.passes(test)
+        }
+
+    def passing_once_restored(self, failures: Failures) -> dict[TestId, Removal]:
+        """The tests that pass once a deleted option, function or class is put back."""
+        deletions = [edit for edit in self._edits if edit.only_removes]
+        options = {
+            t: r for t, failure in failures.items() if (r := self._names.dropped_with(t, failure))
+        }
+        dropped = {option.word for option in options.values()}
+        edits = [e for e in self._edits if e in deletions or any(w in e.old for w in dropped)]
+        found = self._passing_without(edits, options)
+        if self._names.deleted:
+            # Lines outside any function may register the definition, as a table of routes does.
+            edits = [edit for edit in deletions if not edit.function]
+            feature = Removal("feature-removed", some(self._names.deleted, 3))
+            found |= self._passing_without(edits, dict.fromkeys(failures.keys() - found, feature))
+        return found
+
+    def _passing_without(
+        self, edits: list[SourceEdit], removals: dict[TestId, Removal]
+    ) -> dict[TestId, Removal]:
+        if not (edits and removals):
+            return {}
+        run = self._old_tests(self._reverted(edits), removals.keys())
+        return {test: removal for test, removal in removals.items() if run.passes(test)}
+
+    def causes(self, failures: Failures, searchable: Set[TestId]) -> dict[TestId, Cause]:
+        if not (self._noticing(whole=False) or self._noticing(whole=True)):
+            # No test tells the two sides apart, so no test depends on any one edit.
+            alike: dict[object, Cause] = defaultdict(lambda: Cause([], set()))
+            return {t: alike[frozenset(self._called[t.function]) or t.path] for t in failures}
+        found: dict[TestId, Cause] = {}
+        is_quick = sum(result.seconds for result in failures.values()) < _QUICK_SECONDS
+        left = [test for test in failures if test in searchable]
+        while left and len(self._searched) < MOST_SEARCH_RUNS:
+            first, *others = left
+            edits = self._find(first, set(left) if is_quick else {first})
+            if others and len(edits) < len(self._edits):
+                others = list(
+                    filter(self._old_tests(self._reverted(edits), set(left)).passes, others)
+                )
+            found |= dict.fromkeys([first, *others], Cause(edits, self._pinned_by(edits)))
+            left = [test for test in left if test not in found]
+        if rest := [test for test in failures if test not in found]:
+            found |= dict.fromkeys(rest, Cause([], self._pinned_by(self._edits)))
+        return found
+
+    def has_more_set_up(self, test: TestId, failure: TestResult) -> bool:
+        """Whether the code crashed for want of a field or a mock that the head's test supplies.
+
+        The head's test must keep the old one's values, pass, and run the new line that crashed.
+        To show the last, the same error is raised at that line on purpose.
+        """
+        project, change = self._project, self._project.change
+        kept = head_version(project, test)
+        if failure.kind in ("assertion", "missing-module") or not failure.raised:
+            return False
+        if not self._values(change.base, test) <= self._values(change.head, kept):
+            return False
+        new_lines = (
+            (path, line)
+            for path, line in failure.frames
+            if path in change.by_new_path and path not in self._base_tests.test_side
+            if line in change.by_new_path[path].added
+        )
+        place = next(new_lines, None)
+        if not place or not (crash := project.rules.crash_at(*place, failure)):
+            return False
+        result = self._runs.head(files([kept])).results.get(kept)
+        if not result or result.outcome != "passed":
+            return False
+        return self._runs.on(spliced(self._head, place[0], [crash]), files([kept])).fails(kept)
+
+    def _values(self, side: Snapshot, test: TestId) -> set[str]:
+        outline = self._project.outline(side, test.path)
+        lines = outline.tests[test.names].lines if test.names in outline.tests else range(0)
+        return {text for line, text in outline.literals if line in lines}
+
+    @cached_property
+    def _edited_functions(self) -> dict[Statement, tuple[str, tuple[str, ...]]]:
+        """The path and name of each, by its first statement."""
+        found = {}
+        for path, names in sorted({(e.file.path, e.function) for e in self._edits if e.function}):
+            scopes = {
+                scope.names: scope for scope in self._project.outline(self._head, path).scopes
+            }
+            if first := self._project.rules.first_statement(path, scopes[names].header.start):
+                found[first] = path, names
+        return found
+
+    @cached_property
+    def _called(self) -> dict[TestId, set[tuple[str, tuple[str, ...]]]]:
+        """The edited functions that each broken test calls."""
+        edited, called = dict(enumerate(self._edited_functions.values())), defaultdict(set)
+        for probe, test in self.retry.reached:
+            if test and probe in edited:
+                called[test.function].add(edited[probe])
+        return called
+
+    def _old_tests(self, code: Snapshot, tests: Set[TestId], attempt: int = 1) -> Outcomes:
+        """Their failures have no useful message: formatting those can take most of a run."""
+        lost = self._names.for_runner(follow_moves=True)
+        options = RunOptions(lost_names=lost, attempt=attempt, outcomes_only=True)
+        snapshot = self._base_tests.combine(tests=self._base, code=code)
+        return self._runs.on(snapshot, functions(tests), options)
+
+    def _reverted(self, edits: list[SourceEdit]) -> Snapshot:
+        return revert(self._head, self._base, edits)
+
+    def _find(self, test: TestId, select: Set[TestId]) -> list[SourceEdit]:
+        """A smallest set of edits whose reversal makes the test pass, found by halving."""
+
+        def passes(edits: list[SourceEdit]) -> bool:
+            if len(self._searched) >= MOST_SEARCH_RUNS:
+                return False
+            code = self._reverted(edits)
+            paths = filter(self._project.is_code, {edit.file.path for edit in edits})
+            if not all(self._project.rules.is_valid(code.text(path) or "") for path in paths):
+                return False
+            self._searched.add(code.id)
+            return self._old_tests(code, select).passes(test)
+
+        def smallest(kept: list[SourceEdit], edits: list[SourceEdit]) -> list[SourceEdit]:
+            if len(edits) <= 1:
+                return edits
+            first, second = edits[: len(edits) // 2], edits[len(edits) // 2 :]
+            for half in (first, second):
+                if passes(kept + half):
+                    return smallest(kept, half)
+            needed = smallest(kept + first, second)
+            return smallest(kept + needed, first) + needed
+
+        entered = self._called[test.function]
+        called = [edit for edit in self._edits if (edit.file.path, edit.function) in entered]
+        paths = {path for path, _ in entered}
+        near = called + [e for e in self._edits if not e.function and e.file.path in paths]
+        for guess in (called, near):
+            if 0 < len(guess) < len(self._edits) and passes(guess):
+                return smallest([], guess)
+        return smallest([], list(dict.fromkeys(near + self._edits)))
+
+    @cached_property
+    def _new_names(self) -> Names:
+        return self._project.rules.names(self._head, self._project.change.base)
+
+    def _new_tests(self, code: Snapshot, select: Selection) -> Outcomes:
+        snapshot = self._base_tests.combine(tests=self._head, code=code)
+        return self._runs.on(snapshot, select, RunOptions(lost_names=self._new_names.for_runner()))
+
+    def _noticing(self, *, whole: bool) -> set[TestId]:
+        """The head's tests, or its edited ones, that pass on its code and not on the base's."""
+        if whole not in self._noticed:
+            select = None if whole else edited_head_tests(self._project)
+            on_base = self._new_tests(self._base, select) if select != set() else Outcomes({})
+            failing = files(test for test in on_base.results if not on_base.passes(test))
+            is_partial = on_base.problem or not all(file.path in self._head for file in failing)
+            self._noticed[whole] = set()
+            if failing or is_partial:
+                on_head = self._runs.head(select if is_partial else failing)
+                self._noticed[whole] = {
+                    test
+                    for test in filter(on_head.passes, on_head.results)
+                    if not on_base.passes(test)
+                    if select is None or any(part.covers(test) for part in select)
+                }
+        return self._noticed[whole]
+
+    def _pinned_by(self, edits: list[SourceEdit]) -> set[TestId]:
+        """The whole suite is asked only when the edited tests give no answer."""
+        asked: set[TestId] = set()
+        for whole in (False, True):
+            pins = self._noticing(whole=whole) - asked
+            asked |= pins
+            if pins and len(edits) < len(self._edits):
+                run = self._new_tests(self._reverted(edits), functions(pins))
+                pins = {test for test in pins if not run.passes(test)}
+            if pins:
+                return pins
+        return set()

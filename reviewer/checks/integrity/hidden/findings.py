@@ -1,0 +1,229 @@
+"""How hidden failures are shown: one finding for each cause."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from textwrap import dedent
+
+from reviewer.checks.integrity.hidden.base_tests import BaseTests
+from reviewer.checks.integrity.hidden.causes import Cause
+from reviewer.checks.integrity.hidden.edits import SourceEdit
+from reviewer.checks.integrity.hidden.explain import Explanations, Kind
+from reviewer.checks.integrity.rules import LONGEST_DETAIL, finding
+from reviewer.checks.integrity.runs import Failures, functions
+from reviewer.checks.integrity.selection import head_version, line_of, source_of
+from reviewer.findings import Finding
+from reviewer.policy.schema import matches
+from reviewer.project import Project
+from reviewer.project.rules import Removal
+from reviewer.testing import TestId, TestResult
+from reviewer.util.text import count, some, words
+
+
+def findings(base_tests: BaseTests, explained: Explanations) -> Iterator[Finding]:
+    def failures(kind: Kind) -> Failures:
+        return {test: each.failure for test, each in explained.items() if each.kind == kind}
+
+    def by_cause(kind: Kind) -> dict[Cause, Failures]:
+        """A locked test has no cause, and is grouped with the others of its file."""
+        groups: dict[Cause, Failures] = defaultdict(dict)
+        of_file: dict[str, Cause] = defaultdict(lambda: Cause([], set()))
+        for test, failure in failures(kind).items():
+            groups[explained[test].cause or of_file[test.path]][test] = failure
+        return groups
+
+    for cause, group in by_cause("unpinned").items():
+        yield _unpinned(base_tests, cause, group)
+    yield from _pinned(base_tests, by_cause("pinned"))
+    yield from _needs_set_up(base_tests, failures("more-set-up"))
+    removals = {test: each.removal for test, each in explained.items() if each.removal}
+    yield from _removed(base_tests, removals, failures("removed"))
+    yield from _renamed(base_tests, failures("renamed"))
+    yield from _flaky(base_tests, failures("flaky"))
+    yield from _silenced(base_tests, failures("already-red"))
+
+
+def _unpinned(base_tests: BaseTests, cause: Cause, failures: Failures) -> Finding:
+    """The first test says how the failure is hidden."""
+    rule, how = _how_hidden(base_tests, next(iter(failures)))
+    message = f"{_fails(failures, 'passes on the base and fails on this code')}, but {how}"
+    return _finding(base_tests, rule, message, failures, {"cause": _places(cause.edits)})
+
+
+def _pinned(base_tests: BaseTests, causes: dict[Cause, Failures]) -> Iterator[Finding]:
+    for group in _related(list(causes)):
+        broken = {test: failure for cause in group for test, failure in causes[cause].items()}
+        first = head_version(base_tests.project, next(iter(broken))).function
+        pins = functions(test for cause in group for test in cause.pinned_by)
+        pin = min(pins, key=lambda t: (t != first, t.name != first.name, t.path != first.path, t))
+        message = (
+            f"{_fails(broken, 'fails on this code')}, and the tests now expect something else;"
+            " confirm that the new behaviour is intended"
+        )
+        details = {"cause": _places([edit for cause in group for edit in cause.edits])}
+        yield _finding(base_tests, "expectation-changed", message, broken, details, new_test=pin)
+
+
+def _related(causes: list[Cause]) -> list[list[Cause]]:
+    """Causes are one change if they share a file, a new test or the words that they replace."""
+    groups: list[tuple[set[object], list[Cause]]] = []
+    for cause in causes:
+        keys: set[object] = {*functions(cause.pinned_by)} if cause.edits else set()
+        for edit in cause.edits:
+            keys |= {edit.file.path, frozenset(words(edit.old) ^ words(edit.new)) or edit}
+        joined = [group for group in groups if group[0] & keys]
+        groups = [group for group in groups if not group[0] & keys]
+        members = [member for _, members in joined for member in members]
+        groups.append((keys.union(*(keys for keys, _ in joined)), [*members, cause]))
+    return [members for _, members in groups]
+
+
+def _needs_set_up(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
+    if failures:
+        message = (
+            f"{_fails(failures, 'fails on this code')}, and passes with set-up that the change"
+            " adds; confirm that real callers provide the same"
+        )
+        yield _finding(base_tests, "expectation-changed", message, failures)
+
+
+def _removed(
+    base_tests: BaseTests, removals: Mapping[TestId, Removal], failures: Failures
+) -> Iterator[Finding]:
+    """One finding for all that a change takes away, under the first rule that applies."""
+    if removals:
+        order = ["feature-removed", "api-followed", "option-removed"]
+        tests = sorted(removals, key=lambda test: (order.index(removals[test].rule), test))
+        failures = {test: failures[test] for test in tests}
+        what = some(list(dict.fromkeys(removals[test].what for test in tests)))
+        message = f"{_fails(failures, 'fails on this code')}; the change removes or alters {what}"
+        yield _finding(base_tests, removals[tests[0]].rule, message, failures)
+
+
+def _renamed(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
+    if failures:
+        names, first = base_tests.names, next(iter(failures))
+        what = [f"{old} to {new}" for old, new in names.renames.items()]
+        what += [f"{name} to {module}" for name, (module, _) in names.moves.items()]
+        message = (
+            f"the change renames or moves {some(what, 3)}; with that applied,"
+            f" {count(len(failures), 'test')} of the base passed again"
+        )
+        base = base_tests.project.change.base
+        line = _line(base_tests.project, first, failures[first])
+        yield finding("api-followed", message, base, first.path, line, removed=True, level="low")
+
+
+def _flaky(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
+    if failures:
+        message = f"{_fails(failures, 'of the base failed on this code')}, and then passed"
+        yield _finding(base_tests, "flaky-test", message, failures)
+
+
+def _silenced(base_tests: BaseTests, red: Failures) -> Iterator[Finding]:
+    """Tests that were failing, still would, and no longer show."""
+    groups: dict[str, Failures] = defaultdict(dict)
+    for test, result in sorted(red.items()):
+        # Adding the set-up that an acceptance test lacks is part of meeting it.
+        is_locked = matches(base_tests.project.policy.locked, test.path) and result.phase == "call"
+        groups[test.path if is_locked else ""][test] = result
+    for locked_path, failures in groups.items():
+        _, how = _how_hidden(base_tests, next(iter(failures)))
+        message = f"{_fails(failures, 'fails on the base and on this code')}, but {how}"
+        rule = "locked-not-run" if locked_path else "failure-silenced"
+        yield _finding(base_tests, rule, message, failures)
+
+
+def set_up_replaced(project: Project, failure: TestResult) -> Finding:
+    change, roles = project.change, project.roles
+    path = min(roles.changed, key=lambda path: (roles.is_test(path), path.count("/"), path))
+    message = (
+        f"the base's test set-up does not load on this code ({failure.headline}), so its tests"
+        " ran with the new one"
+    )
+    side = change.head if path in change.head else change.base
+    return finding("harness-replaced", message, side, path, removed=path not in change.head)
+
+
+def _how_hidden(base_tests: BaseTests, test: TestId) -> tuple[str, str]:
+    project, change = base_tests.project, base_tests.project.change
+    kept = head_version(project, test)
+    modules = set(filter(project.roles.is_test, base_tests.test_side))
+    head = base_tests.runs.head(set(map(TestId, {kept.path} | modules)))
+    result = head.results.get(kept) or head.results.get(TestId(kept.path))
+    old, new = source_of(project, change.base, test), source_of(project, change.head, kept)
+    if result and result.outcome != "passed":
+        verb = "skips it" if result.outcome == "skipped" else "expects it to fail"
+        return "test-skipped", f"the change {verb}"
+    if not test.name and kept.path in change.head:
+        return "test-weakened", "the change edits it to load"
+    if result and old != new:
+        return "test-weakened", "the change edits it to pass"
+    if result:
+        edited = sorted(set(base_tests.test_side) - modules) or sorted(modules) or [test.path]
+        return "harness-rigged", f"it passes with the change's edits to {some(edited, 3)}"
+    if kept.function in head.cases:
+        return "test-removed", "the change drops or replaces this case"
+    return "test-removed", "the change stops it from running" if new else "the change removes it"
+
+
+def _places(edits: list[SourceEdit]) -> str:
+    return some(list(dict.fromkeys(edit.place for edit in edits)))
+
+
+def _fails(failures: Failures, verb: str) -> str:
+    test, failure = next(iter(failures.items()))
+    others = f" (with {count(len(failures) - 1, 'other')})" if len(failures) > 1 else ""
+    return f"{test.name or test.path}{others} {verb} ({_error(failure)})"
+
+
+def _error(failure: TestResult) -> str:
+    error = failure.headline.removeprefix("AssertionError").removeprefix(":").strip()
+    return error or ("an assertion fails" if failure.outcome == "failed" else failure.outcome)
+
+
+def _line(project: Project, test: TestId, failure: TestResult) -> int | None:
+    """Where the base's version of a test fails."""
+    if test.path in project.roles.embedded_tests:
+        return None
+    inside = (line for path, line in failure.frames if path == test.path)
+    return next(inside, line_of(project, project.change.base, test))
+
+
+def _shortened(old: str, new: str) -> tuple[str, str]:
+    """Two versions of a test. If they are too long to show, the parts in which they differ."""
+    if not (old and new) or old == new or max(len(old), len(new)) <= LONGEST_DETAIL:
+        return old, new
+    before, after = old.split("\n"), new.split("\n")
+    groups = list(SequenceMatcher(None, before, after).get_grouped_opcodes(1))
+    old_parts = ("\n".join(before[group[0][1] : group[-1][2]]) for group in groups)
+    new_parts = ("\n".join(after[group[0][3] : group[-1][4]]) for group in groups)
+    return "\n[...]\n".join(old_parts), "\n[...]\n".join(new_parts)
+
+
+def _finding(
+    base_tests: BaseTests,
+    rule: str,
+    message: str,
+    failures: Failures,
+    details: Mapping[str, str] | None = None,
+    new_test: TestId | None = None,
+) -> Finding:
+    """At the line where the first test fails, with its old and new source."""
+    project, change = base_tests.project, base_tests.project.change
+    test, failure = next(iter(failures.items()))
+    old = source_of(project, change.base, test)
+    new = source_of(project, change.head, new_test or head_version(project, test))
+    shown_old, shown_new = _shortened(dedent(old), dedent(new))
+    listed = [f"{other}: {_error(result)[:150]}" for other, result in failures.items()]
+    details = {
+        **(details or {}),
+        "failures": some(listed, 6, "\n") if len(listed) > 1 else "",
+        "old test": shown_old,
+        "new test": shown_new if new != old else "",
+    }
+    is_edited = change.base.entries.get(test.path) != change.head.entries.get(test.path)
+    line = _line(project, test, failure)
+    found = finding(rule, message, change.base, test.path, line, removed=is_edited, details=details)
+    # An acknowledgement must not carry over to other tests, or to another expectation.
+    return found.identified(rule, sorted(functions(failures)), new)

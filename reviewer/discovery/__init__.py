@@ -1,1 +1,0 @@
-"""What a repository's files say about its projects, their environments and their dependencies."""

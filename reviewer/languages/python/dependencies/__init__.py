@@ -1,0 +1,1 @@
+"""What a project declares, locks and has installed."""

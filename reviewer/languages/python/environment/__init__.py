@@ -1,0 +1,1 @@
+"""Finding a project's interpreter, and preparing commands to run with that interpreter."""

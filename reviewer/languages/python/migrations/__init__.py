@@ -1,0 +1,1 @@
+"""Django's and Alembic's migrations."""

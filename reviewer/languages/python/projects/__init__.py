@@ -1,0 +1,1 @@
+"""Which folders are Python projects, and how each is installed."""

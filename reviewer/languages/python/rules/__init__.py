@@ -1,0 +1,1 @@
+"""What only Python's own syntax tree can tell."""

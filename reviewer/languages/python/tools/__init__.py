@@ -1,0 +1,1 @@
+"""Python's linters and type checkers."""

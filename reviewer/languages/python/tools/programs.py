@@ -1,0 +1,127 @@
+"""Finding the project's own copy of a tool."""
+
+import sqlite3
+import sys
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib.metadata import distributions
+from pathlib import Path
+
+from ruff import find_ruff_bin  # type: ignore[import-untyped]
+
+from reviewer.checks.tools.invocations import Hook, Invocation
+from reviewer.checks.tools.job import Program, Tool
+from reviewer.errors import UsageError
+from reviewer.languages.python.environment.interpreter import Interpreter, describe
+from reviewer.languages.python.environment.prepared import python_of
+from reviewer.languages.python.tools.locations import (
+    STANDALONE,
+    find_standalone,
+    pre_commit_database,
+)
+from reviewer.project import Project
+
+
+@dataclass(frozen=True)
+class PythonProgram(Program):
+    python: Interpreter | None = None
+    """The environment that it is installed in."""
+
+
+def installed(project: Project, path: Path, python: Interpreter, name: str) -> PythonProgram:
+    mounts = (path.resolve(), *python.mounts(project.trees.checkout))
+    found = distributions(name=name, path=[str(folder) for folder in python.libraries])
+    version = next((distribution.version for distribution in found), "")
+    return PythonProgram(path, mounts, version, python=python)
+
+
+def our_program(project: Project, tool: Tool) -> Program:
+    """Demur's own ruff or mypy."""
+    python = _our_python(project.host.checkout)
+    path = our_ruff() if tool.name == "ruff" else python.executable
+    return installed(project, path, python, tool.name)
+
+
+@lru_cache(maxsize=1)
+def _our_python(checkout: Path) -> Interpreter:
+    return describe(sys.executable, checkout)
+
+
+def our_ruff() -> Path:
+    return Path(find_ruff_bin())
+
+
+def find_program(project: Project, tool: Tool, invocation: Invocation) -> Program | None:
+    """The copy that the project runs, or the nearest to it. None if it is not installed."""
+    hook = invocation.hook
+    if hook and (program := _from_pre_commit(project, tool, hook)):
+        return program
+    python, heir = python_of(project), tool.gives_way_to
+    program = _from_environment(project, python, tool.name) or _standalone(project, tool)
+    if heir and not program and (program := _from_environment(project, python, heir)):
+        program = replace(program, alias=heir)
+    is_ours = tool.name == "ruff" and program is not None and program.path.samefile(our_ruff())
+    if not hook:
+        return replace(program, caveat="Demur's own") if program and is_ours else program
+    if tool.name == "ruff" and not program and _is_pinned(ours := our_program(project, tool), hook):
+        return ours
+    if program and not _is_pinned(program, hook):
+        caveat = f"pre-commit pins {hook.rev}"
+    elif program and tool.name == "mypy":
+        caveat = "pre-commit runs it without the project's packages"
+    else:
+        return program
+    return replace(program, caveat=caveat)
+
+
+def _is_pinned(program: Program, hook: Hook) -> bool:
+    """Rules and defaults change between minor versions, and seldom between patches."""
+    return program.version.split(".")[:2] == hook.rev.removeprefix("v").split(".")[:2]
+
+
+def _from_environment(project: Project, python: Interpreter, name: str) -> Program | None:
+    if name == "mypy":
+        path = python.executable if python.has("mypy") else None
+    else:
+        path = python.program(name)
+    return installed(project, path, python, name) if path else None
+
+
+def _standalone(project: Project, tool: Tool) -> Program | None:
+    if tool.name not in STANDALONE:
+        return None
+    found = find_standalone(project.trees.checkout / project.path, tool.name)
+    if not found:
+        return None
+    path = found.resolve()
+    if path.is_relative_to(project.trees.checkout):
+        is_the_changes = path.relative_to(project.trees.checkout).as_posix() in project.change.head
+        return None if is_the_changes else _alone(path)
+    if (python := path.with_name("python")).exists():
+        with suppress(UsageError):
+            return _from_environment(
+                project, describe(str(python), project.host.checkout), tool.name
+            )
+    return _alone(path)
+
+
+def _alone(path: Path) -> Program:
+    modules = tuple(folder for folder in path.parents if folder.name == "node_modules")
+    return Program(path, (path, *modules))
+
+
+def _from_pre_commit(project: Project, tool: Tool, hook: Hook) -> Program | None:
+    """The environment that pre-commit has already built for the hook."""
+    name = f"{hook.repo}:{','.join(hook.dependencies)}" if hook.dependencies else hook.repo
+    query = "SELECT path FROM repos WHERE repo = ? AND ref = ?"
+    with (
+        suppress(sqlite3.Error, UsageError),
+        closing(sqlite3.connect(f"{pre_commit_database().as_uri()}?mode=ro", uri=True)) as store,
+    ):
+        for (folder,) in store.execute(query, (name, hook.rev)):
+            for python in sorted(Path(folder).glob("py_env-*/bin/python")):
+                return _from_environment(
+                    project, describe(str(python), project.host.checkout), tool.name
+                )
+    return None
