@@ -70,10 +70,10 @@ def private_folder(folder: Path) -> Path:
 
 class Cache:
     def __init__(self, *, enabled: bool = True) -> None:
-        self.enabled = enabled
+        self.enabled, self._code = enabled, _own_code()
 
     def _path(self, key: object) -> Path:
-        return cache_folder("results") / digest(_own_code(), key)
+        return cache_folder("results") / digest(self._code, key)
 
     def get(self, key: object, kind: type[M]) -> M | None:
         if self.enabled:
