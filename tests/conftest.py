@@ -56,6 +56,7 @@ def isolated(monkeypatch, tmp_path_factory):
 def own_environment_is_read_once():
     """Most projects here use this environment. It has many files, and no test changes it."""
     stamped, described = cache(stamp), cache(lambda: describe(sys.executable, Path("/nowhere")))
+    probed = cache(lambda program, find=Sandbox.find: find())
     ours = [sys.prefix, sys.base_prefix]
 
     def stamp_once(path):
@@ -67,13 +68,14 @@ def own_environment_is_read_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(interpreter, "stamp", stamp_once)
         patch.setattr(language, "describe", describe_once)
+        patch.setattr(Sandbox, "find", lambda: probed(shutil.which("bwrap")))
         yield
 
 
 @pytest.fixture(autouse=True)
 def bare_pytest(request, monkeypatch):
-    """The installed pytest plugins slow each reviewed suite, so one test in four loads them."""
-    if crc32(request.node.name.encode()) % 4 and not request.node.get_closest_marker(
+    """The installed pytest plugins slow each reviewed suite, so one test in six loads them."""
+    if crc32(request.node.name.encode()) % 6 and not request.node.get_closest_marker(
         "with_plugins"
     ):
         plain = Executor._environment
