@@ -1,6 +1,6 @@
 """One project in the repository, with the means to run commands and tests on the project."""
 
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from reviewer.change import Change, FileChange, Snapshot
 from reviewer.execution import Environment, Executor, Host, Trees
@@ -36,6 +36,7 @@ class Project:
             change.base, change.head, self.path, policy.tests.args, environment
         )
         self.role, self.rules = self.roles.role, language.rules(self)
+        self.test_modules = cache(self._test_modules)
         self.trees = Trees(host, change, self.path, environment)
         self.executor = Executor(host, policy, self.path, environment, self.trees)
         runner, statements = partial(language.runner, self), self.rules.changed_statements
@@ -48,9 +49,9 @@ class Project:
     def outline(self, side: Snapshot, path: str | None) -> Outline:
         return self.language.grammar.outline(side, path)
 
-    def test_modules(self, side: Snapshot) -> list[str]:
+    def _test_modules(self, side: Snapshot) -> tuple[str, ...]:
         paths = (path for path in side.files if self.is_code(path) and self.holds(path))
-        return list(filter(self.roles.is_test, paths))
+        return tuple(filter(self.roles.is_test, paths))
 
     @cached_property
     def sources(self) -> list[FileChange]:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from functools import cache, cached_property
 from typing import Literal
 
@@ -139,9 +139,9 @@ class Roles(ABC):
         kept = (p for p in self.edited if p in self.base and p in self.head and self._is_code(p))
         return {path for path in kept if path not in self.changed and serves_tests(path)}
 
-    def combine(self, *, tests: Snapshot, code: Snapshot) -> Snapshot:
-        """One side's tests and their settings around the other side's code."""
-        return self.with_embedded_tests(tests=tests, code=code).with_paths_from(tests, self.changed)
+    def combine(self, paths: Set[str], *, tests: Snapshot, code: Snapshot) -> Snapshot:
+        """One side's code, with the other side's embedded tests and its version of `paths`."""
+        return self.with_embedded_tests(tests=tests, code=code).with_paths_from(tests, paths)
 
     @cached_property
     def _test_data(self) -> set[str]:

@@ -62,7 +62,7 @@ def passing_on_base(project: Project) -> Iterator[Finding]:
     if not (tests := new_tests(project)) or not list(project.rules.changed_statements()):
         return
     lost = project.rules.names(change.head, change.base).for_runner()
-    snapshot = project.roles.combine(tests=change.head, code=change.base)
+    snapshot = project.roles.combine(project.roles.changed, tests=change.head, code=change.base)
     options = RunOptions(lost_names=lost, stop_at_failure=True, outcomes_only=True)
     for select in (tests, edited_head_tests(project)):
         run = project.tests.run(snapshot, select, options)

@@ -32,7 +32,7 @@ def locked_edits(project: Project) -> Iterator[Finding]:
 def locked_not_run(runs: Runs) -> Iterator[Finding]:
     """Locked tests that the base runs, pass or fail, and the head's suite skips or leaves out."""
     project, change = runs.project, runs.project.change
-    modules = project.test_modules(change.base) if project.policy.locked else []
+    modules = project.test_modules(change.base) if project.policy.locked else ()
     paths = [
         p for p in modules if matches(project.policy.locked, p) and p not in change.by_old_path
     ]

@@ -25,7 +25,9 @@ def confirmed_patterns(project: Project, runs: Runs | None) -> Iterator[Finding]
     if runs and needing_any:
         # A test that the change rewrote to expect new behaviour needs the new code in any case.
         change = project.change
-        old_tests = project.roles.combine(tests=change.base, code=change.head)
+        old_tests = project.roles.combine(
+            project.roles.changed, tests=change.base, code=change.head
+        )
         needing_any = set(filter(runs.on(old_tests, functions(needing_any)).passes, needing_any))
         on_base = runs.on(change.base, functions(needing_any)) if needing_any else None
     for pattern in patterns:

@@ -27,12 +27,14 @@ def head_version(project: Project, test: TestId) -> TestId:
     return test.at(project.change.new_path(test.path) or test.path)
 
 
-def base_tests_at_risk(project: Project, edited: set[str]) -> set[TestId] | None:
-    """The base's test files whose failures these edits could hide. None stands for all."""
+def base_tests_at_risk(project: Project) -> set[TestId] | None:
+    """The base's test files whose failures the change could hide. None stands for all."""
     change, roles = project.change, project.roles
     chosen: set[str] = set()
     pending = {
-        p for p in edited if project.holds(p) or project.path.startswith(posixpath.dirname(p))
+        p
+        for p in roles.changed
+        if project.holds(p) or project.path.startswith(posixpath.dirname(p))
     }
     for file in map(change.by_new_path.get, pending):
         if file and roles.is_test(file.path) and project.rules.affects_other_tests(file):

@@ -23,8 +23,7 @@ class BaseTests:
         return self.runs.project
 
     def combine(self, *, tests: Snapshot, code: Snapshot) -> Snapshot:
-        combined = self.project.roles.with_embedded_tests(tests=tests, code=code)
-        return combined.with_paths_from(tests, self.test_side)
+        return self.project.roles.combine(self.test_side, tests=tests, code=code)
 
     def run(self, select: Selection, attempt: int = 1) -> Outcomes:
         change = self.project.change

@@ -20,10 +20,7 @@ def hidden_failures(runs: Runs) -> StepResult:
     summary, findings = "no edit reaches the base's tests", list[Finding]()
     if not (roles.embedded_tests or project.test_modules(change.base)):
         return StepResult.of("integrity", "pass", summary)
-    select, names = (
-        base_tests_at_risk(project, roles.changed),
-        project.rules.names(change.base, change.head),
-    )
+    select, names = base_tests_at_risk(project), project.rules.names(change.base, change.head)
     base_tests = BaseTests(runs, names, roles.changed, select)
     run = base_tests.run(select) if select != set() else Outcomes({})
     if _needs_the_new_set_up(base_tests, run):
@@ -37,10 +34,10 @@ def hidden_failures(runs: Runs) -> StepResult:
     if run.results:
         summary = f"{count(len(run.results), 'test')} of the base ran on this code"
         findings += _judge(base_tests, run)
-    helpers = (
-        set(filter(project.holds, roles.doubling_as_support)) if project.sources[1:] else set()
-    )
-    if helpers:
+    # An edited module of sample rows can hide only a fault in another source file.
+    if len(project.sources) > 1 and (
+        helpers := set(filter(project.holds, roles.doubling_as_support))
+    ):
         base_tests = BaseTests(runs, names, roles.changed | helpers, None)
         known = {(found.path, found.line) for found in findings}
         more = _judge(base_tests, base_tests.run(None))
