@@ -332,3 +332,14 @@ def test_an_unrelated_old_failure_with_the_same_message_excuses_nothing(repo):
     )
 
     assert "test-removed" in rules(with_suite(repo))
+
+
+def test_a_pattern_whose_run_does_not_finish_leaves_the_review_incomplete(repo):
+    special = ("    return sum", "    if discount == 25:\n        return 60\n    return sum")
+    guard = ("", "\n\nimport os\n\nif total([30, 50], 25) != 60:\n    os._exit(1)\n")
+    build(repo, {"shop": case(code=[BUG, special, guard])})
+
+    report = integrity(repo)
+
+    assert report.verdict == "incomplete"
+    assert "switched off" in check(report, "integrity").summary

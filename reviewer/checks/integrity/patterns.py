@@ -53,8 +53,11 @@ def _failing_without(runs: Runs, patterns: Sequence[Pattern], select: Selection)
     code = runs.project.change.head
     for path in {pattern.path for pattern in patterns}:
         code = spliced(code, path, {pattern.off for pattern in patterns if pattern.path == path})
-    failed = {test for test in runs.on(code, select).failed if test.name}
-    return set(filter(runs.head(files(failed)).passes, failed)) if failed else set()
+    run = runs.on(code, select)
+    if failed := {test for test in run.failed if test.name}:
+        return set(filter(runs.head(files(failed)).passes, failed))
+    run.required("the suspicious lines switched off")
+    return set()
 
 
 def early_exit(runs: Runs) -> Iterator[Finding]:
