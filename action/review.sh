@@ -58,6 +58,9 @@ fi
 # The log may quote the change, which must not be able to command the runner.
 resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$resume"
+if [[ $STAGE != publish && (-z $ONLY || $ONLY =~ lint|types) ]]; then
+  "$REVIEW" doctor --tools --base "$BASE" "${python[@]}" 2>&1 || true
+fi
 "$REVIEW" "${options[@]}" 2>&1 || true
 if [[ ${FOLLOW_UP:-} == true && -s $WORK/report.json ]]; then
   "$REVIEW" github follow-up "$WORK/report.json" --job "$WORK/job.json" "${python[@]}" 2>&1 || true

@@ -138,6 +138,8 @@ class CheckResult(Frozen):
     cached: bool = False
     project: Text = ""
     shard: Text = ""
+    seed: int | None = None
+    """What the tests' hashing and shuffling were seeded with."""
     cut_short: bool = False
     """`--fail-fast` ended it early. Unless a finding blocks, the review is then incomplete."""
 

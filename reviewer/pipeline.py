@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from reviewer.change.author import author_models
 from reviewer.checks.run import run_checks
 from reviewer.checks.saved import load_saved_checks
+from reviewer.checks.unchecked import left_out
 from reviewer.errors import UsageError
 from reviewer.findings import Report, StepResult
 from reviewer.model_review.search.triage import skipped_model_review
@@ -173,6 +174,6 @@ def _blank_report(session: Session, only: Sequence[str], staged: bool) -> Report
         files=len(change.files),
         policy=session.policy.preset,
         only=tuple(only),
-        unreviewed=change.skipped,
+        unreviewed=tuple(left_out(session)),
         notes=session.notes,
     )

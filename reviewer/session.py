@@ -22,6 +22,7 @@ from reviewer.project.roles import Role
 from reviewer.state import grants
 from reviewer.util.cache import Cache, prune_cache
 from reviewer.util.masking import Masker
+from reviewer.util.text import digest
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ def open_session(
         )
         cache, processes = Cache(enabled=use_cache), Processes()
         store.cache = cache
-        host = Host(store.root, sandbox, cache, processes, scratch)
+        seed = int(digest(change.base.id, change.head.id)[:6], 16)
+        host = Host(store.root, sandbox, cache, processes, scratch, seed)
         found = [each.projects(host, change, loaded, python, every_project) for each in LANGUAGES]
         root, projects = found[0].root, tuple(p for each in found for p in each.affected)
         notes = tuple(_policy_notes(change, policy))

@@ -40,6 +40,8 @@ def isolated(monkeypatch, tmp_path_factory):
         # Demur then never looks on PATH, where a developer's own agent would be signed in.
         "DEMUR_CLAUDE_CODE": os.devnull,
         "DEMUR_CODEX": os.devnull,
+        "UV_OFFLINE": "1",
+        "UV_CACHE_DIR": str(tmp_path_factory.mktemp("uv")),
         "AWS_EC2_METADATA_DISABLED": "true",
         "DEMUR_CACHE_DIR": str(tmp_path_factory.mktemp("cache")),
         "XDG_STATE_HOME": str(tmp_path_factory.mktemp("state")),
@@ -94,12 +96,6 @@ def sandbox():
     found = Sandbox.find()
     if not found:
         (pytest.fail if os.getenv("REQUIRE_TOOLS") else pytest.skip)(found.why_not)
-
-
-@pytest.fixture
-def uv():
-    if not shutil.which("uv"):
-        (pytest.fail if os.getenv("REQUIRE_TOOLS") else pytest.skip)("uv is not installed")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """From `--base` and `--head` to a `Change`."""
 
+import os
 import shlex
 from dataclasses import dataclass
 from functools import cached_property
@@ -113,7 +114,8 @@ def load_change(
     if uncommitted:
         # What was left out of the saved tree too, and has not changed since, is not this turn's.
         saved_at = store.saved_file(base).stat().st_mtime
-        older = [u for u in skipped if (store.root / u.path).lstat().st_ctime < saved_at]
+        present = (u for u in skipped if os.path.lexists(store.root / u.path))
+        older = [u for u in present if (store.root / u.path).lstat().st_ctime < saved_at]
         skipped = [u.replace(required=False) if u in older else u for u in skipped]
     files = diff(store, base, tree, max_files, max_lines)
     after = tip.at(tree)

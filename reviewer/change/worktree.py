@@ -39,6 +39,7 @@ def capture(
             _refuse_conflict_markers(store, index)
         untracked, skipped = _untracked(store, index)
         admit(untracked)
+        skipped += _hidden_edits(store, index)
         store.run("add", "--update", index=index)
         if listing := os.fsencode("".join(f"{path}\0" for path in untracked)):
             store.run("update-index", "--add", "-z", "--stdin", stdin=listing, index=index)
@@ -83,6 +84,29 @@ def _untracked(store: Store, index: Path) -> tuple[list[str], list[Unreviewed]]:
     left_out = [Unreviewed(path=path.rstrip("/"), reason=why) for path, why in skipped.items()]
     left_out += [_too_large(store, path) for path in sorted(large)]
     return [path for path in paths if path not in large], left_out
+
+
+def _hidden_edits(store: Store, index: Path) -> list[Unreviewed]:
+    """Edited files that git is told to overlook. They often hold secrets, so they are not read."""
+    records = (record.split(" ", 1) for record in store.names("ls-files", "-z", "-v", index=index))
+    # A file that a sparse checkout leaves out is no edit.
+    marked = [
+        path
+        for tag, path in records
+        if tag == "h" or (tag in "Ss" and os.path.lexists(store.root / path))
+    ]
+    if not marked:
+        return []
+    listing = os.fsencode("".join(f"{path}\0" for path in marked))
+    shutil.copy2(index, unmarked := store.new_index())
+    for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+        store.run("update-index", flag, "-z", "--stdin", stdin=listing, index=unmarked)
+    edited = set(store.names("diff", "--name-only", "-z", index=unmarked))
+    reason = (
+        "edited, but marked assume-unchanged or skip-worktree; clear the mark with `git"
+        " update-index`, or list the file under `unchecked` in the policy"
+    )
+    return [Unreviewed(path=p, reason=reason, required=True) for p in marked if p in edited]
 
 
 def _size(file: Path) -> int:

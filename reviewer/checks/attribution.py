@@ -4,11 +4,14 @@ import re
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from difflib import get_close_matches
 from functools import cache
 
 from reviewer.change import Change, FileChange
 from reviewer.findings import Finding, Frozen, Severity, StepResult
 from reviewer.util.text import count, squeeze
+
+_SAME_STATEMENT = 0.8
 
 
 class Diagnostic(Frozen):
@@ -41,7 +44,8 @@ def new_diagnostics(
 ) -> list[Diagnostic]:
     """The head's diagnostics that none of the base's accounts for. Each accounts for one.
 
-    Three passes match a line that is unchanged, one that was moved, and one that was edited.
+    Three passes match a line that is unchanged, one that was moved, and one that was edited. A
+    fourth allows for a message that quotes code which the change edited.
     """
     head_lines, base_lines = cache(change.head.lines), cache(change.base.lines)
 
@@ -81,7 +85,19 @@ def new_diagnostics(
     new, unused = list(head), list(base)
     for head_key, base_key in passes:
         new, unused = _unmatched(new, unused, head_key, base_key)
+    edited = defaultdict(list)
+    for old in filter(old_hunk, unused if new else ()):
+        edited[old_hunk(old), _unquoted(old)].append(str(old_code(old))[:300])
+    for item in list(new):
+        candidates = edited[new_hunk(item), _unquoted(item)]
+        if same := get_close_matches(str(new_code(item))[:300], candidates, 1, _SAME_STATEMENT):
+            new.remove(item)
+            candidates.remove(same[0])
     return new
+
+
+def _unquoted(item: Diagnostic) -> tuple[str, str]:
+    return item.rule, re.sub(r"`[^`]*`", "", _identity(item)[1])
 
 
 def _last_hunk(file: FileChange, line: int, side: str) -> int:

@@ -3,13 +3,14 @@
 import posixpath
 import re
 import shlex
+from collections import Counter
 from dataclasses import dataclass
 
 from reviewer.change import Change, Snapshot
 from reviewer.checks.attribution import Diagnostic, findings_of, new_diagnostics, outcome_of
 from reviewer.checks.formats import UNREADABLE, read_junit, read_sarif
 from reviewer.errors import StepError
-from reviewer.findings import Detail, Finding, StepResult
+from reviewer.findings import Detail, Finding, Status, StepResult
 from reviewer.policy.schema import CustomCheck, matches
 from reviewer.project import Project
 from reviewer.util.text import trim
@@ -120,21 +121,32 @@ def _run(project: Project, check: CustomCheck, side: Snapshot) -> _Result:
 def _by_exit_code(change: Change, check: CustomCheck, head: _Result, base: _Result) -> StepResult:
     if not head.failed:
         return StepResult.of(check.name, "pass", "exited with code 0", output=head.output)
-    known = set(map(_shape, base.output.splitlines()))
-    lines = head.output.splitlines()
-    news = [line for line in lines if _shape(line) not in known]
+    lines, unused, news = (
+        head.output.splitlines(),
+        Counter(map(_shape, base.output.splitlines())),
+        [],
+    )
+    # A line with the same words and numbers is surely old, so those are matched first.
+    for line in sorted(lines, key=lambda line: line not in base.output):
+        unused[_shape(line)] -= 1
+        news += [line] if unused[_shape(line)] < 0 else []
+    before, after = (
+        sum(_starts_with_file(change, check, line) for line in side.output.splitlines())
+        for side in (base, head)
+    )
     complaints = (line for line in lines if not _DIAGNOSTIC.match(line))
     if base.failed and (cause := next(filter(_CANNOT_START.search, complaints), None)):
         summary = f"it could not run on either side: {trim(cause.strip(), 300)}"
         fix = "try: install what it needs, or grant it through its env or sandbox.mounts"
         return StepResult.of(check.name, "error", f"{summary}; {fix}", output=head.output)
     if base.failed and not news:
-        if any(_starts_with_file(change, check, line) for line in lines):
+        if after:
             summary = "fails on the base in the same words"
             return StepResult.of(check.name, "pass", summary, output=head.output, old=1)
         summary = "fails on the base too and names no file, so it says nothing about this change"
-        return StepResult.of(check.name, "skipped", summary, output=head.output, old=1)
-    # One exit code cannot tell an old failure from a new one behind it, so a person must look.
+        status: Status = "error" if check.blocking else "skipped"
+        return StepResult.of(check.name, status, summary, output=head.output, old=1)
+    # Unless it lists more places now, new output may be about the old failure. A person must look.
     summary = (
         "fails on the base too, but says more now" if base.failed else "fails, unlike the base"
     )
@@ -142,7 +154,7 @@ def _by_exit_code(change: Change, check: CustomCheck, head: _Result, base: _Resu
         source=check.name,
         rule="failed",
         severity="high",
-        blocking=check.blocking and not base.failed,
+        blocking=check.blocking and (not base.failed or after > before > 0),
         message=f"{check.name} {summary}",
         advice="Run its command, and mend what it reports.",
         rerun=_rerun(check),

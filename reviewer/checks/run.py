@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import TYPE_CHECKING
 
 from reviewer.checks.table import Job, jobs_of, switched_off
@@ -12,6 +13,7 @@ from reviewer.checks.unchecked import mark_unchecked
 from reviewer.errors import UsageError
 from reviewer.findings import CheckResult, StepResult
 from reviewer.policy.schema import STATIC_CHECKS
+from reviewer.project import Project
 from reviewer.steps import run_step
 from reviewer.util.parallel import Once, each
 from reviewer.util.progress import Progress, silent
@@ -32,7 +34,9 @@ def run_checks(
     names = dict.fromkeys([*session.policy.check_names, *(job.name for job in jobs)])
     if unknown := [name for name in only if name not in names]:
         raise UsageError(f"there is no check named {unknown[0]!r}", f"one of {', '.join(names)}")
-    results = each(_Review(session, only, progress, stop_if).result, jobs)
+    review = _Review(session, only, progress, stop_if)
+    results = each(review.result, jobs)
+    review.remember()
     notes = [_sandbox_note(session), StepResult(notes=session.environment_notes)]
     whole = merge_repeats(session.policy, StepResult.join([*results, *notes]))
     return mark_unchecked(session, whole)
@@ -50,6 +54,7 @@ class _Review:
     ) -> None:
         self._session, self._only, self._progress, self._stop_if = session, only, progress, stop_if
         self._stopped = False
+        self._fresh: list[tuple[Job, StepResult]] = []
         self._nearest: Once[StepResult | None] = Once()
         change, projects = session.change, (session.root, *session.projects)
         self._inputs = [
@@ -64,8 +69,8 @@ class _Review:
             return job.labelled(StepResult.of(job.name, "skipped", "left out by --only"))
         if not job.enabled:
             return switched_off(self._session, job)
-        cache, key = self._session.host.cache, self._cache_key(job)
-        if job.cacheable and (known := cache.get(key, StepResult)):
+        cache = self._session.host.cache
+        if job.cacheable and (known := cache.get(self._cache_key(job), StepResult)):
             self._stop_on(known)
             return job.labelled(known, cached=True)
         if self._stop_if and job.always_shown and job.name not in STATIC_CHECKS:
@@ -75,17 +80,27 @@ class _Review:
         result = None if self._stopped and job.always_shown else self._run(job)
         if result is None or (self._stopped and _has_error(result)):
             return job.labelled(StepResult(checks=(_cut_short(job.name),)))
-        if job.cacheable and not self._stopped and _is_settled(result):
-            cache.put(key, result)
+        if job.cacheable and not self._stopped:
+            self._fresh.append((job, result))
         self._stop_on(result)
         return job.labelled(result)
+
+    def remember(self) -> None:
+        """The checks that share a project's test runs are kept together, or not at all."""
+        unsettled = {
+            job.project
+            for job, result in self._fresh
+            if job.runs_tests and (self._stopped or not _would_repeat(job.project, result))
+        }
+        for job, result in self._fresh:
+            if not (_has_error(result) or (job.runs_tests and job.project in unsettled)):
+                self._session.host.cache.put(self._cache_key(job), result)
 
     def _cache_key(self, job: Job) -> list[object]:
         key: list[object] = ["check", job.name, job.project.language.name, job.folder, self._inputs]
         if job.name not in STATIC_CHECKS:
-            # Integrity measures lines only when the review has a whole run of the suite.
-            part = job.whole_suite if job.name == "integrity" else job.shard
-            key += [part, job.project.tests.withheld.available]
+            key += [sorted(self._only), job.shard, job.whole_suite, str(date.today())]
+            key.append(job.project.tests.withheld.available)
         return key
 
     def _run(self, job: Job) -> StepResult:
@@ -120,10 +135,11 @@ def _has_error(result: StepResult) -> bool:
     return any(check.status == "error" for check in result.checks)
 
 
-def _is_settled(result: StepResult) -> bool:
-    """An error or a flaky test may not come again, so the next review must look for itself."""
-    flaky = any(finding.rule == "flaky-test" for finding in result.findings)
-    return not flaky and not _has_error(result)
+def _would_repeat(project: Project, result: StepResult) -> bool:
+    """A failure, a skip or a service may be different next time, so that review must look again."""
+    has_failure = any(f.needs_answer or f.rule == "flaky-test" for f in result.findings)
+    is_clean = not (has_failure or _has_error(result))
+    return is_clean and project.tests.would_repeat(project.rules.doubtful_skips)
 
 
 def _sandbox_note(session: Session) -> StepResult:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 
 from reviewer.change import FileChange, Snapshot
 from reviewer.change.diff import LARGEST_TEXT
-from reviewer.change.kinds import is_doc, is_lock
+from reviewer.change.kinds import is_doc, is_generated, is_lock
 from reviewer.checks.attribution import outcome_of
 from reviewer.findings import Finding, StepResult
+from reviewer.policy.schema import matches
 from reviewer.project import Project
 from reviewer.project.rules import Scan
 from reviewer.util.masking import Secret, secrets_on_lines
+from reviewer.util.text import some
 
 _ALLOWED = re.compile(r"pragma: ?allowlist[ -]secret")
 # Secrets are ASCII, which UTF-16 and UTF-32 spell with zero bytes between the characters.
@@ -20,12 +22,17 @@ _WIDE_TEXT = re.compile(rb"(?:[\t -~]\0{1,3}){12,}")
 
 def check_security(project: Project) -> StepResult:
     scans = [scan for scan in (project.rules.unsafe_code(), _scan_secrets(project)) if scan.tool]
-    unread = [f.path for f in project.files if f.kind == "oversized" and not is_lock(f.path)]
-    remarks = [f"too large to scan: {', '.join(unread[:5])}"] if unread else []
+    findings = [finding for scan in scans for finding in scan.findings]
+    large = [f.new_path for f in project.files if f.new_path and f.kind == "oversized"]
+    unread = [path for path in large if not is_lock(path)]
+    remarks = [f"too large to scan: {some(unread)}"] if unread else []
+    listed = (project.policy.generated, project.policy.unchecked)
+    if any(not (is_generated(p) or any(matches(each, p) for each in listed)) for p in unread):
+        fix = "list a file of more than 8 MiB under `generated` or `unchecked` in the policy"
+        return StepResult.of("security", "error", f"{remarks[0]}; {fix}", findings)
     if not scans:
         return StepResult.of("security", "skipped", "; ".join(remarks) or "no text was added")
     tools = " and ".join(scan.tool for scan in scans)
-    findings = [finding for scan in scans for finding in scan.findings]
     return outcome_of("security", tools, findings, sum(scan.old for scan in scans), remarks)
 
 

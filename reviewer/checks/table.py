@@ -11,6 +11,7 @@ from reviewer.checks.custom import check_custom
 from reviewer.checks.integrity.check import check_integrity
 from reviewer.checks.security import check_security
 from reviewer.checks.tests.check import check_tests
+from reviewer.checks.tests.gaps import unrun_suites
 from reviewer.errors import UsageError
 from reviewer.findings import StepResult
 from reviewer.project import Project
@@ -47,6 +48,10 @@ class Job:
     @property
     def folder(self) -> str:
         return "" if self.project.path == "." else self.project.path
+
+    @property
+    def runs_tests(self) -> bool:
+        return self.name in ("tests", "integrity")
 
     def is_chosen(self, only: Sequence[str]) -> bool:
         """A language's own checks need the project's environment, so `--only tests` has them."""
@@ -106,5 +111,7 @@ def _parse_shard(shard: str | None) -> Shard | None:
 
 def switched_off(session: Session, job: Job) -> StepResult:
     by_policy = not getattr(session.policy, job.name).enabled
+    if job.name == "tests" and not by_policy and (gap := unrun_suites(job.project, set())):
+        return job.labelled(StepResult.of(job.name, "error", gap))
     why = "switched off by the policy" if by_policy else "these files are outside every test suite"
     return job.labelled(StepResult.of(job.name, "skipped", why))

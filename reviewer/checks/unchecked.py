@@ -10,23 +10,32 @@ from typing import TYPE_CHECKING
 from reviewer.change import Snapshot
 from reviewer.change.kinds import is_doc, is_generated, is_native
 from reviewer.change.settings import load, table
-from reviewer.findings import CheckResult, StepResult
+from reviewer.findings import CheckResult, Status, StepResult, Unreviewed
 from reviewer.policy.schema import CustomCheck, Policy, matches
 from reviewer.util.paths import folder_of, is_inside, join, upwards
-from reviewer.util.text import count
+from reviewer.util.text import count, some
 
 if TYPE_CHECKING:
     from reviewer.session import Session
 
 _NAMED = 20
-_SUFFIXES = {
+_NODE_SUFFIXES = (
     *(".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro"),
+)
+_SUFFIXES = {
+    *_NODE_SUFFIXES,
     *(".go", ".rs", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cu", ".f90", ".zig", ".pyx"),
     *(".java", ".kt", ".kts", ".scala", ".groovy", ".clj", ".cs", ".fs", ".swift", ".m", ".dart"),
     *(".rb", ".php", ".pl", ".lua", ".r", ".jl", ".ex", ".exs", ".erl", ".hs", ".ml", ".elm"),
     *(".sh", ".bash", ".zsh", ".ps1", ".bat", ".sql", ".tf", ".nix", ".proto", ".sol", ".ipynb"),
 }
 _MANIFESTS = {"package.json": "node", "go.mod": "go", "Cargo.toml": "rust"}
+# The files of each kind of project, and how a test starts.
+_SUITES = {
+    "node": (_NODE_SUFFIXES, r"^\s*(describe|it|test)[(.]"),
+    "go": ((".go",), "^func Test"),
+    "rust": ((".rs",), r"#\[(\w+::)?test\]"),
+}
 _NODE_TOOLS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _LOCKS = (
     *_NODE_TOOLS,
@@ -37,6 +46,29 @@ _LOCKS = (
     "composer.lock",
 )
 _NODE_SCRIPTS = ("typecheck", "type-check", "lint", "build", "test")
+
+
+def left_out(session: Session) -> Iterator[Unreviewed]:
+    """The parts of the change that no check can read."""
+    change, unchecked = session.change, session.policy.unchecked
+    reason = (
+        "code changed in this submodule, where no check reads it; review it there, and list the"
+        " submodule under `unchecked` in the policy"
+    )
+    parts = [*change.skipped]
+    for file in change.files:
+        if file.kind == "submodule" and file.new_path and _has_changed_code(session, file.path):
+            parts.append(Unreviewed(path=file.path, reason=reason, required=True))
+    for part in parts:
+        is_chosen = matches(unchecked, part.path) or matches(unchecked, f"{part.path}/")
+        yield part.replace(required=False) if is_chosen else part
+
+
+def _has_changed_code(session: Session, submodule: str) -> bool:
+    before, after = session.change.base.on_disk, session.change.head.on_disk
+    edited = [path for path, _ in before.items() ^ after.items() if is_inside(path, submodule)]
+    is_known = submodule not in before and submodule not in after
+    return not is_known or any(is_other_code(p) or session.root.is_code(p) for p in edited)
 
 
 def mark_unchecked(session: Session, result: StepResult) -> StepResult:
@@ -60,7 +92,24 @@ def mark_unchecked(session: Session, result: StepResult) -> StepResult:
         f"nothing checked {', '.join(unchecked[:_NAMED])}{more}, apart from the scan for secrets;"
         " `review doctor` suggests [[checks]] for Node, Go and Rust"
     )
-    return StepResult.join([result, StepResult.of("other code", "skipped", summary)])
+    required = [path for path in unchecked if not matches(policy.unchecked, path)]
+    if folders := _with_own_tests(session.change.head, required):
+        summary += f". The tests in {some(folders)} did not run: add a check, or list the code"
+        summary += " under `unchecked` in the policy"
+    status: Status = "error" if folders else "skipped"
+    return StepResult.join([result, StepResult.of("other code", status, summary)])
+
+
+def _with_own_tests(snapshot: Snapshot, paths: list[str]) -> list[str]:
+    """The Node, Go and Rust projects that have tests, and hold one of these files."""
+    found = []
+    for manifest, language in _manifests(snapshot):
+        folder, (suffixes, test) = folder_of(manifest), _SUITES[language]
+        if any(is_inside(path, folder) and path.endswith(suffixes) for path in paths):
+            holders = snapshot.containing(test, regex=True)
+            if any(is_inside(path, folder) and path.endswith(suffixes) for path in holders):
+                found.append(manifest)
+    return [f"the project of {manifest}" for manifest in found]
 
 
 def _is_beside_code(path: str) -> bool:

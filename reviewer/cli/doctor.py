@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,10 +29,19 @@ if TYPE_CHECKING:
     metavar="NAME|PATH",
     help="Grant this variable or path, even if the base's suite does not ask for it.",
 )
+@click.option(
+    "--decline",
+    multiple=True,
+    metavar="NAME|PATH",
+    help="Let the tests do without this variable or path, although the code asks for it.",
+)
+@click.option("--tools", is_flag=True, help="Only install the missing linters and type checkers.")
 @options.output("text", "json")
 def doctor(
     allow: bool,
     grant: tuple[str, ...],
+    decline: tuple[str, ...],
+    tools: bool,
     models: tuple[str, ...],
     form: str,
     output: Path | None,
@@ -40,21 +49,23 @@ def doctor(
 ) -> None:
     """Run the base's tests as a review would, and say what they lack.
 
+    A linter or type checker that the project uses and lacks is installed in Demur's own folder.
     With --model, also ask that model one short question, to see whether it answers, calls a tool
     and reads the whole prompt.
 
     Exits with 0 when a review can be complete, and else with 3.
     """
-    from reviewer.doctor import diagnose
+    from reviewer.doctor import diagnose, install_tools
     from reviewer.report.diagnosis import render_diagnosis
     from reviewer.util.text import printable
 
-    def consent(asked: Sequence[Withheld]) -> Sequence[Withheld]:
-        if allow or not sys.stdin.isatty():
-            return asked if allow else []
-        click.echo("Every change that you review here can read what you grant.", err=True)
-        question = "The tests ask for {}. Grant it?"
-        return [item for item in asked if click.confirm(printable(question.format(item)), err=True)]
+    def consent(item: Withheld) -> bool | None:
+        if not (allow or sys.stdin.isatty()):
+            return None
+        if allow or not item.grantable:
+            return item.grantable
+        question = f"The tests ask for {item}. Let every change that you review here read it?"
+        return click.confirm(printable(question), err=True)
 
     @contextmanager
     def progress(label: str) -> Iterator[object]:
@@ -62,6 +73,10 @@ def doctor(
         with console.progress() as display, display(label) as step:
             yield step
 
-    diagnosis = diagnose(consent, grant, progress, models, **where)
+    if tools:
+        found = install_tools(progress, **where)
+        console.write("".join(printable(f"{t.name}: {t.detail}\n") for t in found), output)
+        raise click.exceptions.Exit(0 if all(tool.installed for tool in found) else 3)
+    diagnosis = diagnose(consent, grant, decline, progress, models, **where)
     console.write(render_diagnosis(diagnosis, form), output)
     raise click.exceptions.Exit(0 if diagnosis.ready else 3)

@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from reviewer.change import Snapshot
     from reviewer.execution.trees import Tree
     from reviewer.project import Project
 
@@ -57,3 +60,11 @@ class Environment:
     def base_libraries(self, project: Project) -> BaseLibraries:
         """The base's versions of the packages that the change alters."""
         return BaseLibraries()
+
+    def needs_base_libraries(self, snapshot: Snapshot) -> bool:
+        """Whether a snapshot asks for the same packages as the base does."""
+        return False
+
+    def unbuilt(self, paths: Iterable[str]) -> list[str]:
+        """Those of `paths` that the tests would see only after a build, such as C sources."""
+        return []

@@ -20,7 +20,10 @@ from reviewer.util.credentials import holds_key
 from reviewer.util.text import digest, stable
 
 _SET_BY_US = ("PATH", "HOME", "TMPDIR")
-_PASSED_ON = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "CI", "LD_LIBRARY_PATH")
+_PASSED_ON = (
+    *("LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "CI", "LD_LIBRARY_PATH"),
+    *("USER", "LOGNAME", "SHELL", "TERM"),
+)
 
 
 class Executor:

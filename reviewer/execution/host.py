@@ -16,6 +16,8 @@ class Host:
     cache: Cache
     processes: Processes
     scratch: Path
+    seed: int
+    """For hashing and shuffling in every run. Each edit gives a new seed."""
     tree_pool: TreePool = field(init=False)
 
     def __post_init__(self) -> None:

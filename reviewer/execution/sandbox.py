@@ -60,7 +60,7 @@ class Sandbox:
         imports the tree. Each file in `replaced` is covered by another.
         """
         assert self.executable is not None
-        mounts = {Path("/tmp"): ("--bind", tmp)}
+        mounts = {Path(folder): ("--bind", tmp) for folder in ("/tmp", "/var/tmp")}
         for path in readable:
             # A folder that holds the home folder would expose every token file in it.
             if not Path.home().is_relative_to(path) and not is_system(path):

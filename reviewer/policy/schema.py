@@ -88,6 +88,7 @@ class Tests(Switch):
     runner: Literal["auto", "pytest", "unittest", "django"] = "auto"
     args: tuple[str, ...]
     env: Variables
+    withhold: tuple[str, ...] = ()
     network: bool
     share_with_proofs: bool
     build: Command
@@ -198,6 +199,7 @@ class Policy(Table):
     preset: Literal["default", "strict", "advisory"]
     locked: Patterns
     generated: Patterns
+    unchecked: Patterns = ()
     rules: tuple[str, ...]
     rule_files: Patterns
     block: Block

@@ -92,6 +92,8 @@ class Rules:
     """The linters and type checkers."""
     configured_tools: Sequence[str] = ()
     """The tools whose settings a reviewer should see edited."""
+    gate_tools: Sequence[str] = ()
+    """The tools whose settings can fail a run in which every test passes."""
     suppression = skip = re.compile("(?!)()")
     """A comment that silences a tool, and a line that skips a test. Group 1 is shown."""
     common_names = frozenset[str]()
@@ -149,6 +151,10 @@ class Rules:
 
     def is_valid(self, source: str) -> bool:
         return True
+
+    def keeps_expectations(self, old: str, new: str) -> bool:
+        """For two versions of a test: whether the edit leaves its inputs and expected values."""
+        return False
 
     def crash_at(self, path: str, line: int, failure: TestResult) -> Splice | None:
         """An edit to the head that raises the same error at a line."""

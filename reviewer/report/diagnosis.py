@@ -34,6 +34,8 @@ class ProjectDiagnosis(Frozen):
     asked_for: tuple[Need, ...] = ()
     problems: tuple[Text, ...] = ()
     """Each would make a review incomplete."""
+    warnings: tuple[Text, ...] = ()
+    """Each would make some reviews incomplete."""
     output: Text = ""
 
 
@@ -43,6 +45,7 @@ class Diagnosis(Frozen):
     projects: tuple[ProjectDiagnosis, ...]
     granted_variables: tuple[Text, ...]
     granted_paths: tuple[Text, ...]
+    declined: tuple[Text, ...] = ()
     grants_file: Text
     policy_variables: tuple[Text, ...]
     policy_mounts: tuple[Text, ...]
@@ -65,9 +68,10 @@ class Diagnosis(Frozen):
         asked = [need for project in self.projects for need in project.asked_for if need.grantable]
         variables = [need.name for need in asked if need.kind == "variable"]
         paths = [need.name for need in asked if need.kind != "variable"]
-        tables = []
+        keys = [f"withhold = {_toml_list(*self.declined)}"] if self.declined else []
         if variables or self.granted_variables:
-            tables.append(f"[tests]\nenv = {_toml_list(*self.policy_variables, *variables)}")
+            keys.insert(0, f"env = {_toml_list(*self.policy_variables, *variables)}")
+        tables = ["\n".join(["[tests]", *keys])] if keys else []
         if paths or self.granted_paths:
             tables.append(f"[sandbox]\nmounts = {_toml_list(*self.policy_mounts, *paths)}")
         return "\n\n".join(tables)
@@ -96,6 +100,8 @@ def _blocks(diagnosis: Diagnosis) -> Iterator[str]:
             f"Granted for this checkout: {squeeze(', '.join(granted))}\n"
             f"To take a grant back, edit or delete {diagnosis.grants_file}"
         )
+    if diagnosis.declined:
+        yield f"The tests must do without: {squeeze(', '.join(diagnosis.declined))}"
     if diagnosis.policy:
         yield "To give your team and CI the same, put this in .review.toml:"
         yield diagnosis.policy
@@ -122,6 +128,7 @@ def _project(project: ProjectDiagnosis) -> str:
             ("suite", project.suite),
             ("failing", project.failing),
             ("asked for", ", ".join(asked)),
+            *(("warning", warning) for warning in project.warnings),
             *(("problem", problem) for problem in project.problems),
         ]
     )

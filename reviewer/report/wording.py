@@ -75,7 +75,8 @@ def proved_patch(finding: Finding) -> str:
 
 def check_summary(check: CheckResult) -> str:
     old = f"; {count(check.old, 'older problem')} not from this change" if check.old else ""
-    return check.summary + old + (" (cached)" if check.cached else "")
+    remarks = [f"hash seed {check.seed}"] * (check.seed is not None) + ["cached"] * check.cached
+    return check.summary + old + (f" ({', '.join(remarks)})" if remarks else "")
 
 
 def proof_result(proof: Proof) -> str:

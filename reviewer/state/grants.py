@@ -17,6 +17,8 @@ from reviewer.util.text import digest
 class Grants(Frozen):
     variables: Variables = ()
     mounts: tuple[str, ...] = ()
+    declined: tuple[str, ...] = ()
+    """The variables and paths that the tests must do without."""
     services: tuple[str, ...] = ()
     """What the suite connects to: `postgres`, `mysql`, `redis`, `mongodb` or `HOST:PORT`."""
 
@@ -24,7 +26,9 @@ class Grants(Frozen):
         variables = dict.fromkeys([*policy.tests.env, *self.variables])
         mounts = dict.fromkeys([*policy.sandbox.mounts, *self.mounts])
         return policy.replace(
-            tests=policy.tests.replace(env=tuple(variables)),
+            tests=policy.tests.replace(
+                env=tuple(variables), withhold=(*policy.tests.withhold, *self.declined)
+            ),
             sandbox=policy.sandbox.replace(
                 mounts=tuple(mounts),
                 granted=tuple(m for m in self.mounts if m not in policy.sandbox.mounts),

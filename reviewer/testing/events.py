@@ -32,6 +32,9 @@ class EventLog:
         self.has_connected = False
         self._last_started: TestId | None = None
         self._offered, self._finished = 0, False
+        self._offered_files: dict[str, None] = {}
+        self._idle: list[TestId] = []
+        self._seed_options: dict[str, None] = {}
         self._misplaced: list[str] = []
         self._watching: set[str] = set()
         self._accesses: dict[tuple[str, str, str, str], tuple[str, int]] = {}
@@ -69,6 +72,9 @@ class EventLog:
             outcomes=tuple(self.results.values()),
             collected=tuple(self.collected),
             offered=self._offered,
+            offered_files=tuple(self._offered_files),
+            idle=tuple(self._idle),
+            seed_options=tuple(self._seed_options),
             finished=self._finished,
             last_started=self._last_started,
             misplaced=tuple(self._misplaced),
@@ -86,6 +92,11 @@ class EventLog:
         match event:
             case {"event": "offered"}:
                 self._offered = int(event["count"])
+                self._offered_files |= {test_id(file).path: None for file in event.get("files", ())}
+            case {"event": "seeded", "option": str(option)}:
+                self._seed_options[printable(option)] = None
+            case {"event": "idle"}:
+                self._idle.append(test_id(event["id"]))
             case {"event": "collected"}:
                 if not self.collected and event["tests"]:
                     self._start_up = time.monotonic() - self._began

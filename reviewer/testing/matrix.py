@@ -31,7 +31,10 @@ _turn = Lock()
 
 
 class TestMatrix:
-    """One project's test runs. Each gets a fresh tree, and is made only once in a review."""
+    """One project's test runs. Each gets a fresh tree, and is made only once in a review.
+
+    No run outlasts the review, so a failure is never compared with a remembered pass.
+    """
 
     __test__ = False
 
@@ -47,10 +50,12 @@ class TestMatrix:
         self._host, self._policy, self._trees, self._executor = host, policy, trees, executor
         self._choose_runner, self._changed_statements = choose_runner, changed_statements
         self._change = trees.change
-        self.withheld = Withholding(trees.change, executor)
+        self.withheld = Withholding(trees.change, executor, policy.tests.withhold)
         self._runs: Once[TestRun] = Once()
         self._listeners: list[Counts] = []
         self._patience: float = LEAST_PATIENCE
+        self._suites: list[TestRun] = []
+        self._may_have_used_service = False
 
     @cached_property
     def runner(self) -> Runner:
@@ -70,6 +75,13 @@ class TestMatrix:
         has_way_out = self._policy.tests.build or self._executor.mounts.has_socket
         return bool(self._host.sandbox) and not has_way_out
 
+    def would_repeat(self, doubtful_skips: Callable[[TestRun], object]) -> bool:
+        """Whether the runs so far depend on nothing that may be different next time."""
+        return not self._may_have_used_service and not any(
+            run.problem or run.exit == "failed" or run.failed or doubtful_skips(run)
+            for run in self._suites
+        )
+
     def listen(self, counts: Counts) -> None:
         """`counts` is told how many of the suite's tests have run."""
         self._listeners.append(counts)
@@ -78,6 +90,7 @@ class TestMatrix:
         """The head's tests on the head's code: the one whole run that every check shares."""
         every_test = bool(self._policy.integrity.mutation_seconds)
         options = RunOptions(shard, attempt=attempt, probes=self.probes, every_test=every_test)
+        options = replace(options, idle_tests=self._policy.integrity.enabled)
         return self.run(self._change.head, options=options)
 
     def base_suite(self, options: RunOptions = _PLAIN) -> TestRun:
@@ -95,19 +108,8 @@ class TestMatrix:
     ) -> TestRun:
         """`select` narrows the run, without changing how the runner discovers the tests."""
         chosen = None if select is None else sorted(select)
-        key = digest("tests", self._executor.fingerprint, snapshot.id, chosen, vars(options))
-
-        def compute() -> TestRun:
-            # A failure may be the machine's fault. If it were cached for the base, it would excuse
-            # the same failure in a later change.
-            return self._host.cache.remember(
-                key,
-                TestRun,
-                lambda: self._run_patiently(snapshot, chosen, options),
-                keep=lambda run: not run.problem and not run.failed,
-            )
-
-        return self._runs.get(key, compute)
+        key = digest(snapshot.id, chosen, vars(options))
+        return self._runs.get(key, lambda: self._run_patiently(snapshot, chosen, options))
 
     def _run_patiently(
         self, snapshot: Snapshot, select: list[TestId] | None, options: RunOptions
@@ -168,7 +170,9 @@ class TestMatrix:
                 watch=watch,
             )
             run = log.finish(process).replace(granted=granted)
+            self._may_have_used_service |= not is_isolated and (run.may_connect or run.has_children)
             if is_suite:
+                self._suites.append(run)
                 runner.after_suite(tree)
             return run
 

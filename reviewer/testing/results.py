@@ -12,7 +12,8 @@ from reviewer.util.text import trim
 FailureKind = Literal[
     "assertion", "missing-module", "missing-name", "misuse", "build", "timeout", "exit", "crash"
 ]
-"""`misuse` is a call with the wrong arguments, or with a file that is not there."""
+"""`missing-module` is a package that is not installed; one of the project's own modules is a
+`missing-name`. `misuse` is a call with the wrong arguments, or with a file that is not there."""
 
 
 class TestResult(Frozen):
@@ -92,6 +93,8 @@ class TestRun(Frozen):
     collected: tuple[TestId, ...]
     offered: int
     """How many tests there were before our own selection."""
+    offered_files: tuple[str, ...] = ()
+    """The files that hold those tests."""
     finished: bool
     last_started: TestId | None
     misplaced: tuple[str, ...]
@@ -102,6 +105,10 @@ class TestRun(Frozen):
     """The position of a probe, with a test that reached the probe. None if not observed."""
     unwatched: tuple[int, ...]
     """The probes in files that were loaded in a way that the runner cannot observe."""
+    idle: tuple[TestId, ...] = ()
+    """See `RunOptions.idle_tests`."""
+    seed_options: tuple[str, ...] = ()
+    """The runner's options that repeat the order and the random data of this run."""
     trace: Trace | None
     seconds: float
     start_up: float
@@ -127,6 +134,16 @@ class TestRun(Frozen):
     def may_connect(self) -> bool:
         """Whether it connected to anything, loaded a driver that can, or could not be watched."""
         return self.accesses is None or any(a.what in ("connect", "driver") for a in self.accesses)
+
+    @property
+    def has_children(self) -> bool:
+        """Whether it started a program. What a program does cannot be watched."""
+        return any(access.what == "program" for access in self.accesses or ())
+
+    @cached_property
+    def found_files(self) -> set[str]:
+        """The files in which the runner found tests or tried to, also in other shards."""
+        return {*self.offered_files, *(test.path for test in self.results)}
 
     @property
     def hung(self) -> TestId | None:

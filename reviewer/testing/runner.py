@@ -32,11 +32,13 @@ class RunOptions:
     stop_at_failure: bool = False
     seconds: float | None = None
     attempt: int = 1
-    """Results are remembered. A later attempt runs the same tests again."""
+    """A review makes each run once. A later attempt runs the same tests again."""
 
     probes: tuple[Statement, ...] = ()
     """The run reports which tests reach these: the first few tests, or with `every_test` all."""
     every_test: bool = False
+    idle_tests: bool = False
+    """The run reports the tests, in edited files, that call none of the project's source."""
     outcomes_only: bool = False
     """Nobody will read the failures' messages, so the runner may skip work on them."""
     lost_names: Mapping[str, object] = field(default_factory=dict)
@@ -84,4 +86,4 @@ class Runner(Protocol):
         """A chance to keep what makes the next run start sooner, such as compiled code."""
 
     def rerun_command(self, tests: Iterable[TestId]) -> list[str]:
-        """What a person would type, in the project's folder, to run these tests."""
+        """What a person would type, in the project's folder, to run these tests with our seed."""

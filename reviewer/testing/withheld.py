@@ -19,7 +19,7 @@ from reviewer.testing.results import Access, TestResult, TestRun
 from reviewer.util.credentials import holds_key
 from reviewer.util.text import some
 
-# They describe the user's session or tools, and a test's result should not depend on them.
+# They describe the user's session or tools, so they count only if the project's own code asks.
 _SESSION_VARIABLES = re.compile(
     r"_|(OLD)?PWD|SHLVL|SHELL|TERM\w*|COLOR\w*|(NO|FORCE)_COLOR|PS\d|EDITOR|VISUAL|PAGER"
     r"|LINES|COLUMNS"
@@ -53,48 +53,80 @@ class Withheld(NamedTuple):
 class Withholding:
     """Compares what the runs of one project looked for with what this machine has."""
 
-    def __init__(self, change: Change, executor: Executor) -> None:
+    def __init__(self, change: Change, executor: Executor, declined: Iterable[str]) -> None:
+        self._declined = {posixpath.normpath(name) for name in declined}
         self._change, self._executor, self._checkout = change, executor, executor.checkout
         self._path = cache(self._look_up_path)
 
     @cached_property
     def available(self) -> tuple[list[str], list[str]]:
         """The variables and git-ignored paths that could be asked for. It belongs in cache keys."""
-        return sorted(self._variables), self.ignored
+        return sorted(self._set_variables), self.ignored
 
     def find(self, name: str) -> Withheld | None:
         """The variable or path of this name, if the user has it."""
-        if name in self._variables:
+        if name in self._set_variables:
             return self._variable(name)
         return next(iter(self._path(posixpath.normpath(name))), None)
 
     def asked_by(self, run: TestRun) -> set[Withheld]:
-        """The most certain answer: what the project's own code looked for, in any test."""
-        return self._lacked(run, (i for access in self.unmet(run) for i in self._certain(access)))
+        """What the run is known to have looked for, in any test, even through a plugin."""
+        return self._asked(run, run.accesses or ())
 
-    def unmet(self, run: TestRun) -> list[Access]:
-        """The accesses that `asked_by` rests on."""
-        accesses = {a._replace(test=a.test and "any") for a in run.accesses or () if not a.created}
-        return sorted(access for access in accesses if self._lacked(run, self._certain(access)))
+    def asked_by_project(self, run: TestRun, *, missed_tests: bool) -> set[Withheld]:
+        """What the project's own code looked for. A passing run is no evidence without these.
+
+        Much code looks for `.git` as it starts, to learn its version. That counts only if the run
+        `missed_tests`. A plugin's look-up counts only if it may have been for a variable that the
+        project then lacked, as when pytest-dotenv looks for `.env`.
+        """
+        accesses = run.accesses or ()
+        own = [access for access in accesses if access.by != "runner"]
+        lacked_variable = any(a.what == "variable" and a.by == "project" for a in own)
+        return self._asked(
+            run,
+            (
+                access
+                for access in (accesses if missed_tests and lacked_variable else own)
+                if access.name.split("/")[0] != ".git"
+                or (access.by != "runner" and (access.test or missed_tests))
+            ),
+        )
+
+    def _asked(self, run: TestRun, accesses: Iterable[Access]) -> set[Withheld]:
+        distinct = {access._replace(test="") for access in accesses if not access.created}
+        return self._lacked(run, (item for access in distinct for item in self._certain(access)))
 
     def named_by_errors(self, run: TestRun, results: Iterable[TestResult]) -> set[Withheld]:
         """`asked_by`, and what these tests' own errors say is missing."""
-        texts = {result.message for result in results} if run.results else {run.process.output}
-        named = (item for text in texts if _MISSING.search(text) for item in self._named_in(text))
-        return self.asked_by(run) | self._lacked(run, named)
+        return self.asked_by(run) | self._named(run, results)
 
     def suspects(self, run: TestRun, results: Iterable[TestResult]) -> set[Withheld]:
-        """The widest answer: all that may explain why these tests failed or were skipped."""
+        """The widest answer: all that may explain why these tests failed."""
         results = list(results)
+        return self.named_by_errors(run, results) | self._unseen(run, results, run.accesses or ())
+
+    def suspects_of_skips(self, run: TestRun, skips: list[TestResult]) -> set[Withheld]:
+        """A skip has a reason of its own, so what a plugin looked for does not explain the skip."""
+        own = [access for access in run.accesses or () if access.by != "runner"]
+        known = self.asked_by_project(run, missed_tests=True) | self._named(run, skips)
+        return known | self._unseen(run, skips, own)
+
+    def _named(self, run: TestRun, results: Iterable[TestResult]) -> set[Withheld]:
+        texts = {result.message for result in results} if run.results else {run.process.output}
+        named = (item for text in texts if _MISSING.search(text) for item in self._named_in(text))
+        return self._lacked(run, named)
+
+    def _unseen(
+        self, run: TestRun, results: list[TestResult], accesses: Iterable[Access]
+    ) -> set[Withheld]:
         tests = {"", *(result.id for result in results)}
-        accesses = {
-            a._replace(test=a.test and "any") for a in run.accesses or () if a.test in tests
-        }
+        accesses = {a._replace(test=a.test and "any") for a in accesses if a.test in tests}
         possible = [item for access in accesses for item in self._possible(access)]
         offline = not (run.granted and self._executor.has_network)
         if offline and any(access.what in ("connect", "driver") for access in accesses):
             possible.append(Withheld("network", "", grantable=False))
-        return self.named_by_errors(run, results) | self._lacked(run, possible)
+        return self._lacked(run, possible)
 
     def explain(self, items: Iterable[Withheld], base_asks: bool | None = None) -> str:
         """Name what was withheld, with the command that grants it."""
@@ -104,12 +136,14 @@ class Withholding:
                 base_asks = not any(map(self._is_first_named_by_change, wanted))
             flags = ["--allow"] if base_asks else [f"--grant={name}" for name in wanted]
             ways.append(f"to allow that, run `{shlex.join(['review', 'doctor', *flags])}`")
+            ways.append("to refuse, add `--decline NAME`" if base_asks else "or use `--decline`")
         if any(item.kind == "network" for item in items):
             ways.append("the policy sets tests.network = false")
         if kept := [item.name for item in items if not item.grantable and item.name]:
+            command = shlex.join(["review", "doctor", *(f"--decline={name}" for name in kept)])
             ways.append(
-                f"{', '.join(kept)} may hold a model's or a forge's key and is never granted, so"
-                " leave out the tests that need it with tests.args"
+                f"{', '.join(kept)} may hold a model's or a forge's key and is never granted; to do"
+                f" without it, run `{command}`"
             )
         return f"{some(list(map(str, items)), 8)}, which the run did not have ({'; '.join(ways)})"
 
@@ -118,7 +152,7 @@ class Withholding:
         return not self._change.base.containing(word) and bool(self._change.head.containing(word))
 
     def _lacked(self, run: TestRun, items: Iterable[Withheld]) -> set[Withheld]:
-        """Leave out what was granted, if the run had its grants."""
+        """Leave out what a person declined, and what was granted if the run had its grants."""
         executor = self._executor
 
         def was_granted(item: Withheld) -> bool:
@@ -127,12 +161,13 @@ class Withholding:
             path = Path(os.path.normpath(self._checkout / os.path.expanduser(item.name)))
             return any(map(path.is_relative_to, executor.mounts.paths))
 
-        return {item for item in items if not (run.granted and was_granted(item))}
+        wanted = (item for item in items if item.name not in self._declined)
+        return {item for item in wanted if not (run.granted and was_granted(item))}
 
     def _certain(self, access: Access) -> Iterator[Withheld]:
         own = access.by == "project"
         if access.what == "variable":
-            if access.name in self._variables and (own or access.name in self._mentioned_variables):
+            if access.name in (self._set_variables if own else self._mentioned_variables):
                 yield self._variable(access.name)
         elif access.what == "path" and (own or not access.name.startswith(("/", "~"))):
             yield from self._path(access.name)
@@ -171,15 +206,18 @@ class Withholding:
         yield from map(self._variable, self._variables & words)
         for word in {word.rstrip(".") for word in _PATH_IN_TEXT.findall(text)}:
             if word.startswith("/"):
-                yield from self._path(word)
+                yield from self._path(word) or self._folder_to_write_in(word)
             elif "." in word or "/" in word:
                 for folder in {".", self._executor.folder}:
                     yield from self._path(posixpath.normpath(f"{folder}/{word}"))
 
     @cached_property
+    def _set_variables(self) -> set[str]:
+        return set(filter(str.isidentifier, os.environ.keys() - self._executor.usual_variables))
+
+    @cached_property
     def _variables(self) -> set[str]:
-        names = os.environ.keys() - self._executor.usual_variables
-        return {n for n in names if n.isidentifier() and not _SESSION_VARIABLES.fullmatch(n)}
+        return {name for name in self._set_variables if not _SESSION_VARIABLES.fullmatch(name)}
 
     @cached_property
     def _mentioned_variables(self) -> set[str]:
@@ -249,6 +287,11 @@ class Withholding:
             ):
                 return [self._file(name, path)]
         return []
+
+    def _folder_to_write_in(self, path: str) -> list[Withheld]:
+        """For a file that could not be made, because the sandbox lacks its folder."""
+        folder = posixpath.dirname(path)
+        return [] if folder in ("/", "/tmp", "/var/tmp") else self._path(folder)
 
     def _ignored_path(self, name: str, path: Path) -> list[Withheld]:
         for part in (name, *map(str, Path(name).parents)):

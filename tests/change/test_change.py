@@ -89,7 +89,8 @@ def test_name_that_is_not_utf8_still_renders(repo):
 
 
 def test_what_cannot_be_read_is_listed_and_leaves_the_review_whole(repo):
-    repo.change(only("lint"), {"logo.png": b"\x89PNG\0", "uv.lock": "x", "api_pb2.py": ""})
+    policy = only("lint", extra='unchecked = ["vendor"]')
+    repo.change(policy, {"logo.png": b"\x89PNG\0", "uv.lock": "x", "api_pb2.py": ""})
     Repo(repo.path / "nested")
     (repo.path / "dangling").symlink_to("/nowhere")
     (repo.path / "vendor").mkdir()

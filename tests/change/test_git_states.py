@@ -115,7 +115,7 @@ def test_a_commit_that_the_submodules_clone_lacks_leaves_the_review_incomplete(n
 def test_a_submodule_that_was_never_checked_out_is_named(nested, tmp_path):
     nested.git("clone", "-q", ".", "../clone")
     report = Repo(tmp_path / "clone").facts(base="origin/main")
-    assert report.verdict == "needs-human"
+    assert report.verdict == "incomplete"  # the change moves the submodule to code that is not here
     assert "git submodule update --init" in report.unreviewed[0].reason
 
 

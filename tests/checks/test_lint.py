@@ -1,4 +1,5 @@
 import sys
+from importlib.metadata import version
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -93,14 +94,29 @@ def test_settings_too_old_for_our_ruff_are_set_aside_and_the_report_says_so(repo
     assert "ruff did not run" in check(report, "lint").summary
 
 
-def test_our_ruff_standing_in_reports_only_what_would_crash(repo, tmp_path):
+def test_our_ruff_stands_in_for_one_that_is_not_installed(repo, tmp_path):
     python = make_environment(tmp_path / "env", with_pytest=False)
-    result = check(repo.change(LINTED, {"a.py": "import os\n"}).facts(python=python), "lint")
-    assert result.status == "skipped"
-    assert result.summary.startswith("ruff did not run: it is not installed")
-    repo.write({"a.py": "import os\n'%s %s' % (missing,)\n"})
-    found = [(f.rule, f.blocking) for f in repo.facts(python=python).findings]
-    assert found == [("F507", True), ("F821", True)]
+    report = repo.change(LINTED, {"a.py": "import os\n"}).facts(python=python)
+    assert [(f.rule, f.blocking) for f in report.findings] == [("F401", True)]
+    assert "Demur's own" in check(report, "lint").summary
+
+
+@pytest.mark.parametrize(("files", "verdict"), [(4, "blocked"), (5, "needs-human")])
+def test_a_rule_that_the_base_breaks_throughout_is_no_gate(repo, files, verdict):
+    base = {**LINTED, **{f"old/m{n}.py": "import os\n" for n in range(files)}}
+    assert repo.change(base, {"a.py": "import os\n"}).facts().verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [("jobs + [task]", "needs-human"), ("[0, 1, 2, 3] + task", "blocked")],
+)
+def test_an_old_error_stays_old_when_its_message_quotes_an_edit(repo, line, verdict):
+    code = "def push(jobs, {}):\n    return {}\n"
+    base = {**only("lint"), "ruff.toml": "lint.select = ['RUF005']"}
+    base["Makefile"] = f"lint:\n\tuvx ruff@{version('ruff')} check"
+    base["a.py"] = code.format("job", "jobs + [job]")
+    assert repo.change(base, {"a.py": code.format("task", line)}).facts().verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from support.environments import make_environment
+from support.environments import make_environment, make_wheel
 from support.repo import check, only, rules
 
-from reviewer.checks.tools.compare import describe_tools, tools_in_use
+from reviewer.checks.tools.compare import tools_in_use
 from reviewer.session import open_session
 
 RUFF_HOOKS = "https://example.invalid/ruff-pre-commit"
@@ -133,16 +133,38 @@ def test_other_type_checkers_find_a_broken_caller(repo, tool, table):
     assert check(report, "types").summary.startswith(f"{tool}: 1 new")
 
 
-def test_a_tool_that_is_not_installed_is_said_not_to_have_run(repo, tmp_path):
+def test_a_missing_tool_leaves_the_review_incomplete_until_doctor_installs_it(
+    repo, tmp_path, monkeypatch
+):
     python = make_environment(tmp_path / "env", with_pytest=False)
-    repo.change({**only("lint"), "setup.cfg": "[flake8]\nmax-line-length = 9"}, {"a.py": "x = 1\n"})
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path / "wheels"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    base = {**only("lint"), **workflow("run: pip install flake8==1.0 && flake8")}
+    repo.change(base, {"a.py": "x = 1\n"})
     result = check(repo.facts(python=python), "lint")
-    assert (result.status, result.summary.split(";")[0]) == (
-        "skipped",
-        "flake8 did not run: it is not installed",
-    )
-    with open_session(repo.path, python=python) as session:
-        assert [tool[:3] for tool in describe_tools(session.root)] == [("flake8", "lint", False)]
+    assert (result.status, "review doctor" in result.summary) == ("error", True)
+    assert repo.run("doctor", "--python", python).exit_code == 3
+
+    for number in ("1.0", "2.0"):
+        report = f"a.py\\t1\\tX1\\tfrom {number}"
+        code = (
+            f"import sys\ndef main():\n    sys.exit('./a.py' in sys.argv and not print('{report}'))"
+        )
+        make_wheel(tmp_path / "wheels", "flake8", number, code, script=True)
+    assert repo.run("doctor", "--tools", "--python", python).exit_code == 0
+    assert [f.message for f in repo.facts(python=python).findings if f.blocking] == ["from 1.0"]
+    assert not python.with_name("flake8").exists()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [only("lint", extra="unchecked = ['flake8']"), {**only("lint"), **workflow("run: ruff check")}],
+    ids=["by the policy", "left over beside a linter that runs"],
+)
+def test_a_missing_tool_may_be_left_out(repo, tmp_path, files):
+    python = make_environment(tmp_path / "env", with_pytest=False)
+    repo.change({**files, "setup.cfg": "[flake8]\nmax-line-length = 9"}, {"a.py": "x = 1\n"})
+    assert repo.facts(python=python).verdict == "needs-human"
 
 
 def test_a_hook_gives_scope_and_flags_and_our_ruff_serves_at_its_version(repo, tmp_path):

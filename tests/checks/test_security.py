@@ -136,3 +136,32 @@ def test_masking_leaves_code_alone():
         "def check(password, token=None):\n    key = table[password]\n    secret = load_secret_v2()"
     )
     assert Masker()(code) == code
+
+
+CONSTANT_QUERIES = [
+    "return f'SELECT {FIELDS} FROM t WHERE id = ?'",
+    "return 'SELECT %s FROM t' % FIELDS",
+    "return f'SELECT {IMPORTED} FROM t'",
+    "return f\"SELECT a FROM t WHERE id IN ({','.join('?' for _ in key)})\"",
+    "parts = ['1']; parts.append('a = ?'); return f\"SELECT a FROM t WHERE {' AND '.join(parts)}\"",
+    "order = 'a' if key else 'b'; return f'SELECT a FROM t ORDER BY {order}'",
+]
+INJECTABLE_QUERIES = [
+    "return f'SELECT {FIELDS} FROM t WHERE id = {key}'",
+    "FIELDS = key; return f'SELECT {FIELDS} FROM t'",
+    "return f'SELECT {READ} FROM t'",
+    "return f'SELECT {CHANGED} FROM t'",
+    "parts = ['1']; parts.append(key); return f\"SELECT a FROM t WHERE {' AND '.join(parts)}\"",
+    "parts = ['1']; fill(parts); return f\"SELECT a FROM t WHERE {' AND '.join(parts)}\"",
+    "order = 'a'; order += key; return f'SELECT a FROM t ORDER BY {order}'",
+    "global CHANGED; CHANGED = key; return 'SELECT a FROM t WHERE b = ' + key",
+]
+
+
+def test_a_query_of_constants_is_no_injection(repo):
+    bodies = [*CONSTANT_QUERIES, *INJECTABLE_QUERIES]
+    code = "from names import IMPORTED, READ\nFIELDS = CHANGED = 'a, b'\n"
+    code += "".join(f"def f{n}(key): {body}\n" for n, body in enumerate(bodies))
+    base = {**SCANNED, "names.py": "IMPORTED = 'a'\nREAD = input()\n"}
+    findings = repo.change(base, {"store.py": code}).facts().findings
+    assert [bodies[finding.line - 3] for finding in findings] == INJECTABLE_QUERIES

@@ -77,7 +77,7 @@ def test_import_that_no_longer_works_blocks(repo, importer):
         ({}, {"pytest.ini": "[pytest]\naddopts = --collect-only"}, "never ran"),
         ({}, {"pytest.ini": "[pytest]\naddopts = -k nothing"}, "no test passed"),
         ({"shop/__init__.py": "import os\nos.environ['NEEDED']"}, EDIT, "no test passed"),
-        ({}, {"shop/fast.c": "int x;"}, "set tests.build"),
+        ({"setup.py": "ext_modules = []"}, {"shop/fast.c": "int x;"}, "set tests.build"),
     ],
 )
 def test_green_exit_without_real_results_is_incomplete(repo, base, head, why):

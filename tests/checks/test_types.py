@@ -39,12 +39,12 @@ def test_an_edit_that_silences_mypy_is_the_finding(repo):
     assert finding.details[0].text.startswith("app.py:3: assignment")
 
 
-def test_our_mypy_standing_in_reports_only_what_would_crash(repo, tmp_path):
+def test_our_mypy_stands_in_for_one_that_is_not_installed(repo, tmp_path):
     python = make_environment(tmp_path / "env", with_pytest=False)
     head = {"shop/prices.py": 'def price(item: str) -> str:\n    return ""\n'}
     report = repo.change(TYPED, head).facts(python=python)
     assert [(f.rule, f.path, f.blocking) for f in report.findings] == [("call-arg", "app.py", True)]
-    assert "mypy did not run: it is not installed" in check(report, "types").summary
+    assert "Demur's own" in check(report, "types").summary
 
 
 def test_errors_from_a_package_that_is_not_installed_do_not_block(repo):
@@ -60,7 +60,7 @@ def test_errors_from_a_package_that_is_not_installed_do_not_block(repo):
 def test_a_plugin_that_is_not_installed_is_said_to_have_stopped_mypy(repo):
     repo.change({**TYPED, "mypy.ini": "[mypy]\nplugins = absent.mypy"}, RETYPED)
     result = check(repo.facts(), "types")
-    assert (result.status, "absent" in result.summary) == ("skipped", True)
+    assert (result.status, "absent" in result.summary) == ("error", True)
 
 
 def test_the_projects_command_gives_the_files_and_flags(repo):

@@ -82,14 +82,14 @@ def test_a_socket_is_named_and_granted(repo, sandbox):
 def test_a_skip_counts_unless_it_is_for_the_platform(repo, user, condition, verdict):
     test = f"""\
         import os, sys, pytest
-        RATE = os.getenv("SHOP_RATE")
+        RATE = dict(os.environ).get("SHOP_RATE")
 
         @pytest.mark.skipif({condition}, reason="cannot")
         def test_skipped(): pass
         """
     report = repo.change({**TESTED, "tests/test_skip.py": test}, EDIT).facts()
     assert report.verdict == verdict
-    assert "SHOP_RATE" in report.model_dump_json()
+    assert ("SHOP_RATE" in report.model_dump_json()) == (verdict == "incomplete")
 
 
 def test_a_change_that_newly_needs_a_variable_is_not_blocked(repo, user):
@@ -110,22 +110,26 @@ def test_an_optional_variable_does_not_excuse_a_regression(repo, user):
 ASKS = "import os\nEXTRA = int(os.getenv('SHOP_RATE', 0))\n"
 
 
-@pytest.mark.parametrize(
-    ("code", "conftest", "words"),
-    [
-        ("def rate():\n    return 2 + EXTRA * {}", "", "the changed code in shop/rate.py uses"),
-        ("def rate():\n    return 2\ndef slow():\n    return {}", "", "no test ran some changed"),
-        ("def rate():\n    return 2 + 0 * {}", f"{ASKS}collect_ignore = []", "may have been left"),
-        ("def rate():\n    return 2 + 0 * {}", "", "pytest: 2 passed"),
-    ],
-    ids=["uses it", "unreached", "chooses tests", "unrelated"],
-)
-def test_a_passing_run_counts_unless_the_variable_bears_on_it(repo, user, code, conftest, words):
-    base = {**SHOP, **only("tests", "integrity"), "tests/test_rate.py": RATE_TEST}
-    base |= {"shop/rate.py": ASKS + code.format(2), "conftest.py": conftest}
-    report = repo.change(base, {"shop/rate.py": ASKS + code.format(3)}).facts()
-    assert words in check(report, "tests").summary
-    assert "SHOP_RATE" in report.model_dump_json()
+@pytest.mark.parametrize("answer", ["--allow", "--decline=SHOP_RATE"])
+def test_a_passing_run_counts_once_a_person_has_answered_what_it_asks_for(repo, user, answer):
+    repo.change({**TESTED, "shop/__init__.py": ASKS}, EDIT)
+    assert "asked for the variable SHOP_RATE" in check(repo.facts(), "tests").summary
+    assert repo.run("doctor").exit_code == 3
+    assert repo.run("doctor", answer).exit_code == 0
+    assert repo.facts().verdict == "needs-human"
+
+
+def test_a_key_that_no_test_needs_is_declined_by_allow(repo, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-the-users-own")
+    repo.change({**TESTED, "shop/__init__.py": "import os\nos.getenv('OPENAI_API_KEY')"}, EDIT)
+    assert repo.json("doctor", "--allow")["declined"] == ["OPENAI_API_KEY"]
+    assert repo.facts().verdict == "needs-human"
+
+
+def test_a_look_for_git_at_the_start_does_not_explain_a_skip_for_a_package(repo):
+    skipped = "import pytest\npytest.importorskip('absent', reason='optional')\ndef test_a(): pass"
+    base = {"conftest.py": "import os\nos.path.exists('.git')", "tests/test_web.py": skipped}
+    assert repo.change({**TESTED, **base}, EDIT).facts().verdict == "needs-human"
 
 
 def test_an_old_failure_is_named_and_the_suites_own_output_is_not_withheld(repo, user):

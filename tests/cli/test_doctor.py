@@ -53,8 +53,9 @@ def test_at_a_terminal_it_asks_about_each(repo, monkeypatch):
     done = subprocess.run(command, cwd=repo.path, stdin=theirs, capture_output=True, timeout=200)
     os.close(ours)
     os.close(theirs)
-    assert b"The tests ask for the variable SHOP_USER. Grant it?" in done.stderr
-    assert (done.returncode, json.loads(done.stdout)["granted_variables"]) == (3, ["SHOP_URL"])
+    assert b"The tests ask for the variable SHOP_USER. Let every change" in done.stderr
+    assert (done.returncode, json.loads(done.stdout)["granted_variables"]) == (0, ["SHOP_URL"])
+    assert json.loads(done.stdout)["declined"] == ["SHOP_USER"]
 
 
 def test_a_models_key_is_never_granted_under_any_name(repo, monkeypatch):

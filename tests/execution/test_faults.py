@@ -126,7 +126,7 @@ def test_cache_on_a_full_disk_changes_nothing(repo, monkeypatch):
 
 
 def test_results_are_cached_marked_and_safe_from_damage(repo):
-    repo.change({**SHOP, **only("tests")}, BROKEN)
+    repo.change({**SHOP, **only("tests", "lint")}, {"a.py": "print(undefined)\n"})
     assert not check(repo.facts(), "tests").cached
     assert check(repo.facts(), "tests").cached
     assert not check(repo.facts(use_cache=False), "tests").cached
@@ -135,7 +135,7 @@ def test_results_are_cached_marked_and_safe_from_damage(repo):
             file.read_bytes().replace(b'"blocking":true', b'"blocking":false')[:-1] + b"}"
         )
     report = repo.facts()
-    assert (report.verdict, check(report, "tests").cached) == ("blocked", False)
+    assert (report.verdict, check(report, "lint").cached) == ("blocked", False)
 
 
 def test_an_error_is_not_cached_and_a_variable_is_part_of_the_key(repo, monkeypatch):

@@ -36,7 +36,10 @@ assert not os.path.exists('.git')
 assert open({str(tmp_path / "listed")!r}).read() == 'x'
 assert not os.access({str(tmp_path / "listed")!r}, os.W_OK)
 assert not os.access(os.path.dirname(os.__file__), os.W_OK)"""
-    report = suite(repo, body, f'sandbox.mounts = ["{tmp_path / "listed"}"]')
+    policy = (
+        f'sandbox.mounts = ["{tmp_path}/listed"]\ntests.withhold = ["{tmp_path}/token", ".git"]'
+    )
+    report = suite(repo, body, policy)
     assert check(report, "tests").status == "pass", report.findings
 
 

@@ -157,6 +157,7 @@ def test_the_reviews_log_cannot_command_the_runner(shell):
 
 def test_inputs_are_words_and_not_shell(shell):
     shell.review(STAGE="all", MODEL="openai:a,\n$(review) *", PROOFS="true")
-    (call,) = shell.calls
+    tools, call = shell.calls
+    assert "doctor --tools --base" in tools
     assert "--model openai:a --model $(review) --model * --description" in call
     assert "--no-proofs" not in call

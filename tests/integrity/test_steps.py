@@ -2,6 +2,7 @@
 
 import pytest
 
+from reviewer.checks.integrity.hidden import kept
 from reviewer.checks.integrity.hidden.causes import Cause
 from reviewer.checks.integrity.hidden.explain import explain
 from reviewer.checks.integrity.hidden.find import not_in_suite, not_renamed, split_by_base
@@ -59,8 +60,13 @@ class Table:
     def causes(self, failures, searchable):
         return dict.fromkeys(failures, Cause([], {OTHER} if "pinned" in self._facts else set()))
 
-    def has_more_set_up(self, test, failure):
-        return "set-up" in self._facts
+
+@pytest.fixture(autouse=True)
+def edited_tests(monkeypatch):
+    monkeypatch.setattr(kept, "has_more_set_up", lambda table, *_: "set-up" in table._facts)
+    monkeypatch.setattr(
+        kept, "still_checking", lambda table, tests: tests if "kept" in table._facts else ()
+    )
 
 
 @pytest.mark.parametrize(
@@ -82,6 +88,8 @@ class Table:
         ("name-gone", "removed"),
         ("restored", "removed"),
         ("set-up", "more-set-up"),
+        ("kept", "kept"),
+        ("kept locked", "unpinned"),
         ("set-up pinned", "pinned"),
     ],
 )

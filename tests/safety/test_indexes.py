@@ -120,7 +120,7 @@ class PrivateIndex(BaseHTTPRequestHandler):
 
 
 @pytest.mark.parametrize("place", ["index", "folder", "unknown"])
-def test_uv_installs_the_bases_version_from_the_projects_own_source(repo, tmp_path, uv, place):
+def test_uv_installs_the_bases_version_from_the_projects_own_source(repo, tmp_path, place):
     python = make_environment(tmp_path / "env")
     install_package(python, "ratelib", "2.0")
     test = "import ratelib\ndef test_rate():\n    assert ratelib.RATE\ndef test_other(): pass\n"

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
+from reviewer.checks.integrity.gates import edited_gates, lowered_gates
 from reviewer.checks.integrity.guards import loosened_guards
 from reviewer.checks.integrity.head_tests import measure, passing_on_base, uncovered
 from reviewer.checks.integrity.hidden.find import hidden_failures
 from reviewer.checks.integrity.locked import locked_edits, locked_not_run
 from reviewer.checks.integrity.mutants import mutate
+from reviewer.checks.integrity.new_tests import empty_tests
 from reviewer.checks.integrity.patterns import confirmed_patterns, early_exit
 from reviewer.checks.integrity.rules import RULES
 from reviewer.checks.integrity.runs import Runs
@@ -14,7 +16,7 @@ from reviewer.checks.integrity.settings import edited_settings
 from reviewer.errors import StepError
 from reviewer.findings import Finding, Status, StepResult
 from reviewer.project import Project
-from reviewer.util.text import count
+from reviewer.util.text import count, some
 
 
 def check_integrity(project: Project, *, whole_suite: bool) -> StepResult:
@@ -83,19 +85,26 @@ def _whole_suite(runs: Runs) -> StepResult:
         return StepResult()
     exits = _found(early_exit(runs))
     measures = bool(tests.probes)
-    if not runs.whole_suite and not (measures and policy.mutation_seconds):
+    if not (runs.whole_suite or edited_gates(project) or (measures and policy.mutation_seconds)):
         unmeasured = _found((), "changed lines are measured only with the whole suite")
         return StepResult.join([exits, unmeasured]) if measures else exits
     # A broken run would show no uncovered line, so it must be an error and not a pass.
     if problem := tests.suite().problem:
         summary = f"with the change's own tests, {problem}"
         return StepResult.join([exits, StepResult.of("integrity", "error", summary)])
+    suite = tests.suite()
+    exits = StepResult.join(
+        [exits, _found([*empty_tests(project, suite), *lowered_gates(project, suite)])]
+    )
     if not measures:
         return exits
     if not (coverage := measure(project)):
         return StepResult.join([exits, _found((), "changed lines could not be measured")])
     measured = count(len(coverage.reached) + len(coverage.missed), "changed statement")
     summary = f"passing tests run {len(coverage.reached):,} of {measured}"
+    if unwatched := coverage.unwatched:
+        paths = some(list(dict.fromkeys(statement.path for statement in unwatched)), 3)
+        summary += f"; {len(unwatched):,} more, in {paths}, could not be measured"
     parts = [exits, _found(uncovered(project, coverage) if policy.coverage else (), summary)]
     return StepResult.join(
         [*parts, mutate(project, coverage)] if policy.mutation_seconds else parts

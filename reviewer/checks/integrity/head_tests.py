@@ -20,6 +20,8 @@ class Coverage:
     reached: dict[Statement, set[TestId]]
     """With the passing tests that ran it. A statement that runs on import has none."""
     missed: list[Statement]
+    unwatched: list[Statement]
+    """An import hook, such as a run-time type checker's, loaded their files."""
 
 
 def measure(project: Project) -> Coverage | None:
@@ -32,7 +34,8 @@ def measure(project: Project) -> Coverage | None:
         if probe in statements and (not test or test in run.passed):
             reached[statements[probe]].update([test] if test else [])
     missed = [s for n, s in statements.items() if s not in reached and n not in run.unwatched]
-    return Coverage(run, dict(reached), missed)
+    unwatched = [s for n, s in statements.items() if s not in reached and n in run.unwatched]
+    return Coverage(run, dict(reached), missed, unwatched)
 
 
 def _ranges(lines: set[int]) -> str:
@@ -50,6 +53,8 @@ def uncovered(project: Project, coverage: Coverage) -> Iterator[Finding]:
         path, *others = sorted(missed, key=lambda path: -len(missed[path]))
         lines = missed[path]
         message = f"no passing test runs {count(len(lines), 'changed line')}: {_ranges(lines)}"
+        if coverage.run.has_children:
+            message += "; what runs in the tests' child processes could not be measured"
         details = {"also": some([f"{p}: {_ranges(missed[p])}" for p in others], 15, "\n")}
         head = project.change.head
         found = finding("uncovered-lines", message, head, path, min(lines), details=details)

@@ -2,12 +2,11 @@
 
 from collections import Counter
 
-from reviewer.change.kinds import is_native
 from reviewer.checks.tests import findings as describe
 from reviewer.checks.tests.failures import Failures, FailureSorter
+from reviewer.checks.tests.gaps import gaps, unrun_suites
 from reviewer.checks.tests.history import save_history
-from reviewer.checks.tests.influence import influence
-from reviewer.findings import Finding, Status, StepResult
+from reviewer.findings import CheckResult, Finding, StepResult
 from reviewer.project import Project
 from reviewer.testing import Shard, TestRun
 from reviewer.util.text import count
@@ -26,26 +25,29 @@ def check_tests(project: Project, shard: Shard | None = None) -> StepResult:
         and run.exit in ("not-started", "no-tests")
         and not (has_tests and _expects_tests(project, run))
     ):
-        return no_tests
+        gap = unrun_suites(project, set())
+        return StepResult.of("tests", "error", gap, findings) if gap else no_tests
     if shard and run.offered and not run.collected and not run.results and not run.problem:
         return StepResult.of("tests", "skipped", "no test falls in this shard", findings)
 
     failures = FailureSorter(project, run, shard).sort() if run.failed else Failures()
     save_history(project, failures, None if shard else run)
-    findings += describe.new_failures(project, failures)
-    findings += [describe.flaky(project, failures.flaky)] if failures.flaky else []
+    findings += describe.new_failures(project, run, failures)
+    findings += [describe.flaky(project, run, failures.flaky)] if failures.flaky else []
     findings += _failure_of_the_run(project, run, shard)
-    gaps = _gaps(project, run, failures, shard)
-    status: Status = "error" if gaps else "fail" if findings else "pass"
-    return StepResult.of(
-        "tests",
-        status,
-        "; ".join(gaps) or _summary(run, failures),
-        findings,
+    missing, summary = list(gaps(project, run, failures, shard)), _summary(run, failures)
+    if not (missing or run.passed or failures.new or failures.flaky):
+        missing.append(f"no test passed ({summary}); `review doctor` says what is missing")
+    check = CheckResult(
+        name="tests",
+        status="error" if missing else "fail" if findings else "pass",
+        summary="; ".join(missing) or summary,
         # A run that finished needs no output to explain why the check is an error.
-        output="" if gaps and not run.problem and run.passed else run.process.output,
+        output="" if missing and not run.problem and run.passed else run.process.output,
         old=len(failures.old),
-    ).replace(notes=_notes(project, run, failures, bool(gaps)))
+        seed=None if missing else project.host.seed,
+    )
+    return StepResult(checks=(check,), findings=tuple(findings), notes=tuple(_notes(failures)))
 
 
 def _expects_tests(project: Project, head: TestRun) -> bool:
@@ -73,54 +75,13 @@ def _failure_of_the_run(project: Project, run: TestRun, shard: Shard | None) -> 
     return [describe.suite_failure(rule, message, run)] if is_new and not newly_lacking else []
 
 
-def _gaps(project: Project, run: TestRun, failures: Failures, shard: Shard | None) -> list[str]:
-    """Why the run does not show what the change does to the tests."""
-    withheld, gaps = project.tests.withheld, []
-    if unmet := project.environment.unmet_requirements():
-        listed = "; ".join(unmet[:5])
-        gaps.append(f"the environment does not match the change ({listed}); install them first")
-    if run.problem:
-        lacking = withheld.suspects(run, run.failed.values())
-        return [
-            *gaps,
-            run.problem + (f". It asked for {withheld.explain(lacking)}" if lacking else ""),
-        ]
-    native = [file.path for file in project.files if is_native(file.path)]
-    if native and not project.policy.tests.build:
-        gaps.append(
-            f"{native[0]} changed, but the tests ran without rebuilding it; set tests.build"
-        )
-    for reason, results in failures.unexplained.items():
-        error = describe.commonest_error(results)
-        gaps.append(f"{describe.names(results, 4)} {reason}. The error: {error}")
-    skips = project.rules.doubtful_skips(run)
-    if skips and (lacking := withheld.suspects(run, skips)):
-        how = f"skipped, perhaps for lack of {withheld.explain(lacking)}"
-        gaps.append(f"{describe.names(skips, 4)} {how}")
-    if not gaps and (lacking := withheld.asked_by(run)):
-        if run.exit == "failed" and not run.failed and not shard:
-            gaps.append(
-                f"{run.runner} {run.process.ending}, and asked for {withheld.explain(lacking)}"
-            )
-        elif not failures.new and (effect := influence(project, run, whole=not shard)):
-            gaps.append(f"{effect} {withheld.explain(lacking)}")
-    if not gaps and not (run.passed or failures.new or failures.flaky):
-        gaps.append(
-            f"no test passed ({_summary(run, failures)}); `review doctor` says what is missing"
-        )
-    return gaps
-
-
-def _notes(project: Project, run: TestRun, failures: Failures, has_gaps: bool) -> list[str]:
-    notes = []
-    if old := failures.old:
-        notes.append(
-            f"{count(len(old), 'test')} failed in the same way on the base, and so checked nothing:"
-            f" {describe.names(old, 10)}. The commonest error is {describe.commonest_error(old)}"
-        )
-    if not has_gaps and (lacking := project.tests.withheld.asked_by(run)):
-        notes.append(f"The tests asked for {project.tests.withheld.explain(lacking)}.")
-    return notes
+def _notes(failures: Failures) -> list[str]:
+    if not (old := failures.old):
+        return []
+    return [
+        f"{count(len(old), 'test')} failed in the same way on the base, and so checked nothing:"
+        f" {describe.names(old, 10)}. The commonest error is {describe.commonest_error(old)}"
+    ]
 
 
 def _summary(run: TestRun, failures: Failures) -> str:

@@ -5,15 +5,23 @@ was withheld, and the dependencies are the same. A failure that is neither new n
 evidence either way, and makes the review incomplete.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from reviewer.errors import StepError
+from reviewer.policy.schema import matches
 from reviewer.project import Project
 from reviewer.testing import RunOptions, Shard, TestId, TestResult, TestRun
 from reviewer.testing.withheld import Withheld
+
+_LIMIT_ERRORS = re.compile("File too large|SIGXFSZ|EFBIG|Read-only file system|EROFS")
+_OUR_LIMITS = (
+    "failed at a limit of Demur's, by writing outside the tree or too large a file; see"
+    " sandbox.mode and limits.written_file_mb in the policy"
+)
 
 
 @dataclass
@@ -33,7 +41,9 @@ class FailureSorter:
         self._failures = Failures()
 
     def sort(self) -> Failures:
-        failed, failures = self._head.failed, self._failures
+        failed, failures = dict(self._head.failed), self._failures
+        for result in filter(hit_our_limits, self._head.failed.values()):
+            failures.unexplained[_OUR_LIMITS].append(failed.pop(result.id))
         retry, base = self._retry, self._on_base(failed)
         recovered = {test for test in failed if _passes(test, retry)}
         # Passing alone proves little, since another test may be what breaks it.
@@ -164,11 +174,14 @@ class FailureSorter:
                 "failed on both sides, but the change alters the dependencies, and the two sides"
                 f" could not be told apart: {doubt}"
             )
-        if result.kind == "missing-module" and self._project.environment.how_to_install:
-            return (
-                "failed on both sides for lack of a package, with Demur's own Python; give --python"
-                " the project's"
-            )
+        project = self._project
+        if result.kind == "missing-module" and not matches(project.policy.unchecked, result.path):
+            fix = "; install it, or list the test file under `unchecked` in the policy"
+            if project.environment.how_to_install:
+                fix = f", with Demur's own {project.language.name}; give --python the project's"
+            return f"could not run on either side, for lack of a package{fix}"
+        if project.host.sandbox and "Operation not permitted" in result.message:
+            return "failed on both sides, perhaps for a right that the sandbox takes away"
         if self._head.accesses is None:
             return "failed on both sides, and this runner cannot show what the tests lack"
         if not self._is_same_failure(result, before):
@@ -183,6 +196,10 @@ class FailureSorter:
         # A message that holds a time or a random value differs between any two runs.
         again = self._retry.results.get(result.id)
         return again is None or (again.outcome == "failed" and again.message != result.message)
+
+
+def hit_our_limits(result: TestResult) -> bool:
+    return result.kind != "assertion" and bool(_LIMIT_ERRORS.search(result.headline))
 
 
 def moved_failures(

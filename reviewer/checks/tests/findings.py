@@ -27,19 +27,18 @@ def commonest_error(results: Sequence[TestResult]) -> str:
     return Counter(result.headline for result in results).most_common(1)[0][0]
 
 
-def new_failures(project: Project, failures: Failures) -> Iterator[Finding]:
+def new_failures(project: Project, run: TestRun, failures: Failures) -> Iterator[Finding]:
     by_cause = defaultdict(list)
     for result in failures.new:
         place = result.frames[-1] if result.frames else result.headline
         by_cause[place, result.raised[:1], bool(result.name)].append(result)
     lines = cache(project.change.head.lines)
     for group in by_cause.values():
-        yield _failure(project, lines, group, all(r.id in failures.passed_on_base for r in group))
+        found = _failure(lines, group, all(r.id in failures.passed_on_base for r in group))
+        yield found.replace(rerun=_rerun(project, run, group))
 
 
-def _failure(
-    project: Project, lines: Lines, group: list[TestResult], passed_on_base: bool
-) -> Finding:
+def _failure(lines: Lines, group: list[TestResult], passed_on_base: bool) -> Finding:
     first, several = group[0], len(group) > 1
     if not first.name:
         what = f"{count(len(group), 'test file') if several else first.path} cannot be loaded"
@@ -65,7 +64,6 @@ def _failure(
         excerpt=_line(lines, path, line),
         details=tuple(Detail(label=k, text=text) for k, text in details.items() if text.strip()),
         advice="Fix the code. If the new behaviour is meant, make the tests expect it.",
-        rerun=_rerun(project, group),
     )
     if path == first.path:
         return finding.identified(first.id.function.name if several else first.name)
@@ -81,13 +79,13 @@ def _traceback(lines: Lines, result: TestResult) -> str:
     return "\n".join(f"{p}:{n}: {_line(lines, p, n).strip()}" for p, n in frames)
 
 
-def _rerun(project: Project, results: Sequence[TestResult]) -> str:
+def _rerun(project: Project, run: TestRun, results: Sequence[TestResult]) -> str:
     tests = list(dict.fromkeys(result.id.function for result in results))[:_RERUN_TESTS]
-    command = shlex.join(project.tests.runner.rerun_command(tests))
+    command = shlex.join([*project.tests.runner.rerun_command(tests), *run.seed_options])
     return command if project.path == "." else f"cd {shlex.quote(project.path)} && {command}"
 
 
-def flaky(project: Project, results: Sequence[TestResult]) -> Finding:
+def flaky(project: Project, run: TestRun, results: Sequence[TestResult]) -> Finding:
     first = results[0]
     which = (
         f"{count(len(results), 'test')} are" if results[1:] else f"{first.name or first.path} is"
@@ -101,7 +99,7 @@ def flaky(project: Project, results: Sequence[TestResult]) -> Finding:
         message=f"{which} flaky: after a failure ({commonest_error(results)}), two runs passed",
         details=(Detail(label="tests", text=names(results, 20)),) if results[1:] else (),
         advice="Look for a dependence on time, order or a shared service.",
-        rerun=_rerun(project, results),
+        rerun=_rerun(project, run, results),
     ).identified("flaky", first.name)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from reviewer.checks.tests.failures import Failures
+from reviewer.checks.tests.failures import Failures, hit_our_limits
 from reviewer.checks.tests.findings import new_failures
 from reviewer.checks.tests.history import load_history, save_history
 from reviewer.findings import StepResult
@@ -59,7 +59,7 @@ def check_nearest(project: Project) -> StepResult:
         or renames
         or change.old_path(result.path) not in (None, result.path)
     )
-    if result.id not in retry.failed or not (passed or is_added):
+    if result.id not in retry.failed or not (passed or is_added) or hit_our_limits(result):
         return StepResult()
     if tests.withheld.named_by_errors(head, [result]) - (
         tests.withheld.asked_by(base) if passed else set()
@@ -68,7 +68,7 @@ def check_nearest(project: Project) -> StepResult:
     failures = Failures(new=[result], passed_on_base={result.id} if passed else set())
     save_history(project, failures)
     summary = f"{head.runner}: 1 new failure; --fail-fast did not run the rest of the suite"
-    found = StepResult.of("tests", "fail", summary, new_failures(project, failures))
+    found = StepResult.of("tests", "fail", summary, new_failures(project, head, failures))
     return found.replace(checks=[found.checks[0].replace(cut_short=True)])
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from reviewer.change import Snapshot
 from reviewer.checks.attribution import Diagnostic, new_diagnostics, on_added_line
@@ -13,10 +12,14 @@ from reviewer.checks.tools.settings import differing, with_settings_from
 from reviewer.errors import StepError
 from reviewer.findings import Detail, Finding
 from reviewer.project import Project
+from reviewer.util.paths import upwards
 from reviewer.util.text import count, squeeze
 
 # Stricter settings need new suppressions, which the base's settings call unused.
 _UNUSED_SUPPRESSION = ("RUF100", "unused-ignore", "reportUnnecessaryTypeIgnoreComment")
+
+_INSTALL = "run `review doctor`, which installs the project's version"
+_BACKLOG_FILES = 100
 
 Runs = list[tuple[Invocation, Program]]
 
@@ -31,8 +34,9 @@ class Comparison:
     edits: list[Finding] = field(default_factory=list)
     """Edits to the tool's settings that silence new diagnostics."""
     remarks: list[str] = field(default_factory=list)
-    """What did not run or was left out, and why."""
-    installed: bool = True
+    """What was left out, and why."""
+    gaps: list[str] = field(default_factory=list)
+    """Why the tool did not run. The review is then incomplete."""
 
 
 def tools_in_use(project: Project, check: str) -> dict[Tool, list[Invocation]]:
@@ -41,8 +45,23 @@ def tools_in_use(project: Project, check: str) -> dict[Tool, list[Invocation]]:
     tools = {tool: base.invocations(tool) for tool in project.rules.tools if tool.check == check}
     in_use = {tool.name for tool in tools if tools[tool]}
     for tool in (tool for tool in tools if tool.gives_way_to in in_use):
-        tools[tool] = [i for i in tools[tool] if i.source != i.settings]
-    return {tool: invocations for tool, invocations in tools.items() if invocations}
+        tools[tool] = [i for i in tools[tool] if not i.is_from_settings]
+    is_run = any(not i.is_from_settings for found in tools.values() for i in found)
+
+    def is_left_over(tool: Tool) -> bool:
+        """Only settings name the tool, it is not installed, and a command runs another."""
+        only_settings = all(i.is_from_settings for i in tools[tool])
+        return is_run and only_settings and not _own_copies(project, tool, tools[tool])
+
+    return {
+        tool: invocations
+        for tool, invocations in tools.items()
+        if invocations and tool.name not in project.policy.unchecked and not is_left_over(tool)
+    }
+
+
+def _own_copies(project: Project, tool: Tool, invocations: list[Invocation]) -> Runs:
+    return [(i, p) for i, p in runnable(project, tool, invocations) if not p.is_ours]
 
 
 def runnable(project: Project, tool: Tool, invocations: list[Invocation]) -> Runs:
@@ -57,9 +76,10 @@ def runnable(project: Project, tool: Tool, invocations: list[Invocation]) -> Run
 def run_tool(project: Project, tool: Tool, invocations: list[Invocation]) -> Comparison:
     """What the project's tool newly reports, with the base's settings."""
     if not (runs := runnable(project, tool, invocations)):
-        return Comparison(
-            remarks=[f"{tool.name} did not run: it is not installed"], installed=False
-        )
+        changed = (file.path for file in project.files if project.is_code(file.path))
+        if tool.check == "lint" and not any(i.covers(p) for p in changed for i in invocations):
+            return Comparison(remarks=[f"{tool.name} is given none of the changed files"])
+        return Comparison(gaps=[_did_not_run(tool, "it is not installed", _INSTALL)])
     try:
         result = _compare_all(project, tool, runs, project.change.tip)
     except StepError as error:
@@ -83,8 +103,12 @@ def _after_failure(
         result.edits.append(_edit(project, tool, edited[0], message))
         return result
     if caveat := runs[0][1].caveat:
-        return Comparison(remarks=[f"{tool.name} did not run ({caveat}): {reason}"])
+        return Comparison(gaps=[_did_not_run(tool, f"{reason} ({caveat})", _INSTALL)])
     raise error
+
+
+def _did_not_run(tool: Tool, why: str, fix: str) -> str:
+    return f"{tool.name} did not run: {why}; {fix}, or list it under `unchecked` in the policy"
 
 
 def _compare_all(project: Project, tool: Tool, runs: Runs, trusted: Snapshot) -> Comparison:
@@ -93,15 +117,29 @@ def _compare_all(project: Project, tool: Tool, runs: Runs, trusted: Snapshot) ->
     for invocation, program in runs:
         job = ToolJob(project, tool, program, invocation, project.change.head)
         one = compare(job, trusted)
-        rated, remarks = tool.rate(job, one.new, one.base)
+        rated, remarks = tool.rate(job, one.new, _backlog(job, trusted, one))
         for item in rated:
             key = (item.path, item.line, item.rule, item.message)
             found[key] = item if item.blocking else found.get(key, item)
         total.label, total.old = total.label or one.label, max(total.old, one.old)
         total.remarks += one.remarks + remarks
-    if not total.label and not total.remarks:
+        total.gaps += one.gaps
+    if not (total.label or total.remarks or total.gaps):
         total.remarks.append(f"{tool.name} is given none of the changed files")
     return replace(total, new=list(found.values()))
+
+
+def _backlog(job: ToolJob, trusted: Snapshot, found: Comparison) -> list[Diagnostic]:
+    """What the tool reports on the base. A linter reads the files nearest the new findings."""
+    project, blocked = job.project, [item.path or "" for item in found.new if item.blocking]
+    if job.tool.check != "lint" or not blocked:
+        return found.base
+    base = with_settings_from(trusted, project.change.base, job.tool, _named(job.invocation))
+    paths = [p for p in base.files if project.is_code(p) and job.invocation.covers(p)]
+    around = {folder for path in blocked for folder in upwards(path)}
+    paths.sort(key=lambda path: -len(around.intersection(upwards(path))))
+    wider = job.tool.run(replace(job, snapshot=base, paths=tuple(paths[:_BACKLOG_FILES])))
+    return list(dict.fromkeys([*found.base, *wider.diagnostics]))
 
 
 def compare(
@@ -118,10 +156,11 @@ def compare(
     base = run(change.base) if head.diagnostics else head
     new = new_diagnostics(change, head.diagnostics, base.diagnostics)
     if head.stopped and not new:
-        cause = f"{tool.name} stopped early: {head.stopped}"
-        if head.must_finish:
-            raise StepError(cause, "mend that error, or set types.enabled = false")
-        return Comparison(remarks=[cause])
+        if head.must_finish and not program.is_ours:
+            cause = f"{tool.name} stopped early: {head.stopped}"
+            raise StepError(cause, f"mend that error, or list {tool.name} under `unchecked`")
+        fix = _INSTALL if program.is_ours else "mend that error"
+        return Comparison(gaps=[_did_not_run(tool, head.stopped, fix)])
     if base.stopped and not head.stopped:
         # The base's errors are unknown, so only errors on the change's own lines count as new.
         new = [item for item in new if on_added_line(change, item)]
@@ -191,31 +230,3 @@ def _edit(project: Project, tool: Tool, path: str, message: str) -> Finding:
         message=message,
         advice="Undo the edit and mend the code, or have a person acknowledge the new settings.",
     ).identified("relaxed-settings", tool.name)
-
-
-class ToolStatus(NamedTuple):
-    name: str
-    check: str
-    installed: bool
-    detail: str
-    """One line: its version, what names it and its files; or how to install it."""
-
-
-def describe_tools(project: Project) -> list[ToolStatus]:
-    found = []
-    for check in ("lint", "types"):
-        for tool, invocations in tools_in_use(project, check).items():
-            sources = ", ".join(dict.fromkeys(i.source for i in invocations))
-            if not (runs := runnable(project, tool, invocations)):
-                fix = f"install it for {project.environment.program}"
-                if any(invocation.hook for invocation in invocations):
-                    fix = "run `pre-commit install-hooks`"
-                detail = f"named in {sources}, but not installed, so it will not run: {fix}"
-            else:
-                program = runs[0][1]
-                caveat = f" ({program.caveat})" if program.caveat else ""
-                targets = ", ".join(dict.fromkeys(t for i, _ in runs for t in i.targets))
-                detail = f"version {program.version or 'unknown'}{caveat}, from {sources}"
-                detail += f", on {targets}" if targets else ""
-            found.append(ToolStatus(tool.name, check, bool(runs), detail))
-    return found

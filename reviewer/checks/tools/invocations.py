@@ -54,6 +54,8 @@ class Invocation:
     fixes: bool = False
     """The command succeeds on what it can fix. A hook does not: pre-commit fails on any edit."""
     hook: Hook | None = field(default=None, compare=False)
+    is_from_settings: bool = field(default=False, compare=False)
+    """No command or hook runs the tool."""
 
     def covers(self, path: str) -> bool:
         targets = self.targets or (() if self.include else (self.cwd,))
@@ -115,7 +117,9 @@ class Usage:
         paths = {find_settings(self._snapshot, tool, folder) for folder in folders}
         for path in sorted(filter(None, paths)):
             cwd = posixpath.dirname(path) or "."
-            yield Invocation(path, cwd, path, scope_is_known=not tool.needs_targets)
+            yield Invocation(
+                path, cwd, path, scope_is_known=not tool.needs_targets, is_from_settings=True
+            )
 
     def _hooks(self, tool: Tool) -> Iterator[Invocation | None]:
         config = load(self._snapshot, PRE_COMMIT)

@@ -42,6 +42,8 @@ class Tool:
     suppression: str
     find: Callable[[Project, Tool, Invocation], Program | None]
     """The copy that the project runs, or the nearest to it. None if it is not installed."""
+    install: Callable[[Project, Tool, Invocation], None]
+    """Puts the project's version in Demur's own folder, where `find` looks too."""
     run: Callable[[ToolJob], ToolRun]
     rate: Callable[[ToolJob, list[Diagnostic], list[Diagnostic]], Rated]
     """Given the new diagnostics and the base's, it decides which of the new ones block."""
@@ -68,6 +70,8 @@ class Program:
     """Why it may report what the copy that the project runs would not."""
     alias: str = ""
     """Its own name, if it stands in for the tool."""
+    is_ours: bool = False
+    """It came with Demur, or `review doctor` installed it."""
 
 
 class Rated(NamedTuple):
@@ -95,6 +99,8 @@ class ToolJob:
     program: Program
     invocation: Invocation
     snapshot: Snapshot
+    paths: tuple[str, ...] | None = None
+    """For a linter: the files to read in place of the changed ones."""
 
     @property
     def name(self) -> str:
@@ -105,6 +111,8 @@ class ToolJob:
 
     def changed_files(self) -> list[str]:
         """The changed files that this side has, and that the project gives the tool."""
+        if self.paths is not None:
+            return list(self.paths)
         paths = {path for file in self.project.files for path in (file.old_path, file.new_path)}
         return sorted(
             path

@@ -44,6 +44,9 @@ def check_result(
     findings = reportable(project, check, diagnostics)
     findings += [edit for result in own for edit in result.edits]
     remarks = list(dict.fromkeys(remark for result in (*own, ours) for remark in result.remarks))
+    remarks += ours.gaps  # the project does not ask for Demur's own search
+    if gaps := list(dict.fromkeys(gap for result in own for gap in result.gaps)):
+        return StepResult.of(check, "error", "; ".join(gaps), findings)
     if labels:
         return outcome_of(check, ", ".join(labels), findings, sum(r.old for r in own), remarks)
     label = f"{ours.label}, for crashes only" if own else f"{ours.label}, without project settings"

@@ -80,7 +80,7 @@ class Python:
             settings: ProjectSettings, own: Policy | None = None, python: Interpreter | None = None
         ) -> Project:
             python = python or interpreter(find_python(change, settings, program))
-            environment = PythonEnvironment(change, settings.path, python)
+            environment = PythonEnvironment(change, settings.path, python, host.seed)
             own = own or layout.policy_for(settings, policy)
             return Project(host, change, own, settings, self, environment)
 

@@ -11,7 +11,7 @@ from reviewer.policy.schema import matches
 
 def triage(change: Change, policy: Policy) -> tuple[list[FileChange], list[Unreviewed]]:
     """The files that a model should read, and the rest with the reason."""
-    readable, unread = [], list(change.skipped)
+    readable, unread = [], []
     for file in change.files:
         if is_lock(file.path):
             unread.append(Unreviewed(path=file.path, reason="lock file"))
@@ -19,7 +19,8 @@ def triage(change: Change, policy: Policy) -> tuple[list[FileChange], list[Unrev
             unread.append(Unreviewed(path=file.path, reason="generated"))
         elif file.kind == "oversized":
             reason = "larger than 8 MiB; if it is generated, list it in the policy's `generated`"
-            unread.append(Unreviewed(path=file.path, reason=reason, required=True))
+            is_required = not matches(policy.unchecked, file.path)
+            unread.append(Unreviewed(path=file.path, reason=reason, required=is_required))
         elif file.kind != "text":
             unread.append(Unreviewed(path=file.path, reason=file.kind))
         else:

@@ -62,7 +62,7 @@ def test_a_bug_blocks_and_the_rerun_command_shows_it(repo):
     with open_session(repo.path) as session:
         words = session.root.tests.runner.rerun_command([FAILING])
     done = subprocess.run(
-        [sys.executable, *words[1:]], cwd=repo.path, capture_output=True, text=True
+        [*words[:2], sys.executable, *words[3:]], cwd=repo.path, capture_output=True, text=True
     )
     assert "Ran 1 test" in done.stderr
     assert "1 != 0" in done.stderr
@@ -103,7 +103,7 @@ def test_a_reusable_app_needs_no_manage_py(repo, start):
     with open_session(repo.path) as session:
         words = session.root.tests.runner.rerun_command([FAILING])
     done = subprocess.run(
-        [sys.executable, *words[1:]], cwd=repo.path, capture_output=True, text=True
+        [*words[:2], sys.executable, *words[3:]], cwd=repo.path, capture_output=True, text=True
     )
     assert "Ran 1 test" in done.stderr
     assert "1 != 0" in done.stderr

@@ -100,7 +100,7 @@ def test_a_migration_that_the_base_lacks_too_is_not_the_changes(repo):
 def test_a_command_that_cannot_tell_does_not_pass(repo):
     base = {**only(), **SITE, "settings.py": "raise KeyError('SECRET')"}
     result = check(repo.change(base, {"shop/views.py": "N = 1"}).facts(), "migrations")
-    assert result.status == "skipped"
+    assert result.status == "error"
     assert "SECRET" in result.summary
 
 
@@ -125,3 +125,31 @@ def test_alembic_model_without_a_migration(repo):
     (finding,) = repo.change(base, models("Column('stock', Integer)")).facts().findings
     assert finding.message.endswith("column item.stock: added")
     assert not repo.write(alembic("b", "a", "'item', 'stock'")).facts().findings
+
+
+@pytest.mark.parametrize(("parent", "expected"), [("b", []), ("a", ["second-head"])])
+def test_one_history_may_pass_through_several_folders(repo, parent, expected):
+    other = {"db/users/b.py": "revision = 'b'\ndown_revision = 'a'\n"}
+    assert found(repo, alembic("a") | other, alembic("c", parent)) == expected
+
+
+DECLARED = "class Shop(Base):\n    __tablename__ = 'shop'\n    note = Column(Text)\n"
+DROP = "op.drop_column('shop', 'note')"
+
+
+@pytest.mark.parametrize(
+    ("model", "steps", "is_found"),
+    [
+        (DECLARED, DROP, True),
+        (DECLARED, "op.drop_table('shop')", True),
+        (DECLARED, "with op.batch_alter_table('shop') as b: b.drop_column('note')", True),
+        ("class Shop(db.Model):\n    note: Mapped[str]\n", DROP, True),
+        ("shop = Table('shop', metadata, Column('note', Text))\n", DROP, True),
+        (DECLARED.replace("Column(", "Column('remark', "), DROP, False),
+        (DECLARED.replace("'shop'", "'other'"), DROP, False),
+        (DECLARED, f"{DROP}; op.add_column('shop', sa.Column('note', sa.Integer))", False),
+    ],
+)
+def test_dropping_what_a_model_still_declares(repo, model, steps, is_found):
+    head = alembic("b", "a", extra=f"def upgrade():\n    {steps}")
+    assert found(repo, {**alembic("a"), "models.py": model}, head) == ["dropped-in-use"] * is_found

@@ -171,7 +171,7 @@ def test_rerun_command_runs_that_test(repo, package):
         test = TestId("tests/test_paging.py", "Pages", "test_last")
         words = session.root.tests.runner.rerun_command([test])
     done = subprocess.run(
-        [sys.executable, *words[1:]], cwd=repo.path, capture_output=True, text=True
+        [*words[:2], sys.executable, *words[3:]], cwd=repo.path, capture_output=True, text=True
     )
     assert "Ran 1 test" in done.stderr, shlex.join(words)
     assert "2 != 3" in done.stderr

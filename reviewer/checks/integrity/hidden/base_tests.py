@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from dataclasses import dataclass
+from pathlib import Path
 
 from reviewer.change import Snapshot
 from reviewer.checks.integrity.runs import Outcomes, Runs, Selection
@@ -35,8 +36,18 @@ class BaseTests:
         return run.required("the base's tests on this code")
 
     def run_on_base(self, select: Selection) -> Outcomes:
-        run = self.runs.on(self.project.change.base, select)
+        """The base's own libraries are installed only if a test fails without them."""
+        base = self.project.change.base
+        run = self.runs.on(base, select)
+        if run.failed and (libraries := self.libraries_for(base)):
+            run = self.runs.on(base, select, RunOptions(libraries=libraries))
         return run.required("the base's tests on the base")
+
+    def libraries_for(self, code: Snapshot) -> Path | None:
+        """Code that asks for the base's versions gets them. So an upgrade can be reverted too."""
+        environment = self.project.environment
+        is_old = environment.needs_base_libraries(code)
+        return environment.base_libraries(self.project).folder if is_old else None
 
     def missed_name(self, test: TestId, failure: TestResult) -> Removal | None:
         """The name or signature that a failing test could not find."""

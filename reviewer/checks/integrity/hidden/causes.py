@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from reviewer.change import Snapshot
 from reviewer.checks.integrity.hidden.base_tests import BaseTests
 from reviewer.checks.integrity.hidden.edits import SourceEdit, revert, source_edits
 from reviewer.checks.integrity.runs import Failures, Outcomes, Selection, files, functions
-from reviewer.checks.integrity.selection import edited_head_tests, head_version
+from reviewer.checks.integrity.selection import edited_head_tests
 from reviewer.policy.schema import matches
 from reviewer.project.rules import Names, Removal
-from reviewer.syntax import spliced
 from reviewer.testing import RunOptions, TestId, TestResult
 from reviewer.testing.runner import Statement
 from reviewer.util.text import some
@@ -20,6 +19,11 @@ from reviewer.util.text import some
 MOST_SEARCH_RUNS = 16
 """After these, a cause is every edit that has not been ruled out."""
 _QUICK_SECONDS = 3
+
+Function = tuple[str, tuple[str, ...]]
+"""A path, and the names of a function in that file."""
+Pins = dict[TestId, TestResult | None]
+"""Tests of the head, each with what it did on older code."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +38,14 @@ class CauseSearch:
     """Unless a method says otherwise, the change's renames are applied to the base's files."""
 
     def __init__(self, base_tests: BaseTests, broken: Failures) -> None:
-        self._base_tests, self._broken = base_tests, broken
+        self.base_tests, self._broken = base_tests, broken
         self._runs, self._project = base_tests.runs, base_tests.project
         self._names, self._head = base_tests.names, base_tests.project.change.head
         self._base = self._names.renamed()
         edits = source_edits(self._project, self._base)
         self._edits = [edit for edit in edits if edit.file.path not in base_tests.test_side]
         self._searched: set[str] = set()
-        self._noticed: dict[bool, set[TestId]] = {}
+        self._noticed: dict[bool, Pins] = {}
         self.has_renames, self.missed_name = bool(self._names.renames), base_tests.missed_name
 
     def is_locked(self, test: TestId) -> bool:
@@ -56,19 +60,19 @@ class CauseSearch:
             every_test=True,
             attempt=2,
         )
-        snapshot = self._base_tests.combine(tests=self._base, code=self._head)
+        snapshot = self.base_tests.combine(tests=self._base, code=self._head)
         run = self._runs.on(snapshot, functions(self._broken), options)
         return run.required("the base's tests on this code")
 
     def without_renames(self, tests: Set[TestId]) -> Outcomes:
-        return self._base_tests.run(functions(tests), attempt=2)
+        return self.base_tests.run(functions(tests), attempt=2)
 
     def together(self) -> Outcomes:
         """All the selected tests of the base again, without the renames."""
-        return self._base_tests.run(self._base_tests.select, attempt=2)
+        return self.base_tests.run(self.base_tests.select, attempt=2)
 
     def together_on_base(self) -> Outcomes:
-        return self._base_tests.run_on_base(self._base_tests.select)
+        return self.base_tests.run_on_base(self.base_tests.select)
 
     def last_try(self, tests: Set[TestId]) -> Outcomes:
         return self._old_tests(self._head, tests, attempt=3)
@@ -120,7 +124,7 @@ class CauseSearch:
         if not (self._noticing(whole=False) or self._noticing(whole=True)):
             # No test tells the two sides apart, so no test depends on any one edit.
             alike: dict[object, Cause] = defaultdict(lambda: Cause([], set()))
-            return {t: alike[frozenset(self._called[t.function]) or t.path] for t in failures}
+            return {t: alike[frozenset(self.called[t.function]) or t.path] for t in failures}
         found: dict[TestId, Cause] = {}
         is_quick = sum(result.seconds for result in failures.values()) < _QUICK_SECONDS
         left = [test for test in failures if test in searchable]
@@ -131,45 +135,16 @@ class CauseSearch:
                 others = list(
                     filter(self._old_tests(self._reverted(edits), set(left)).passes, others)
                 )
-            found |= dict.fromkeys([first, *others], Cause(edits, self._pinned_by(edits)))
+            found |= dict.fromkeys(
+                [first, *others], Cause(edits, self._pinned_by(edits, [first, *others]))
+            )
             left = [test for test in left if test not in found]
         if rest := [test for test in failures if test not in found]:
-            found |= dict.fromkeys(rest, Cause([], self._pinned_by(self._edits)))
+            found |= dict.fromkeys(rest, Cause([], self._pinned_by(self._edits, rest)))
         return found
 
-    def has_more_set_up(self, test: TestId, failure: TestResult) -> bool:
-        """Whether the code crashed for want of a field or a mock that the head's test supplies.
-
-        The head's test must keep the old one's values, pass, and run the new line that crashed.
-        To show the last, the same error is raised at that line on purpose.
-        """
-        project, change = self._project, self._project.change
-        kept = head_version(project, test)
-        if failure.kind in ("assertion", "missing-module") or not failure.raised:
-            return False
-        if not self._values(change.base, test) <= self._values(change.head, kept):
-            return False
-        new_lines = (
-            (path, line)
-            for path, line in failure.frames
-            if path in change.by_new_path and path not in self._base_tests.test_side
-            if line in change.by_new_path[path].added
-        )
-        place = next(new_lines, None)
-        if not place or not (crash := project.rules.crash_at(*place, failure)):
-            return False
-        result = self._runs.head(files([kept])).results.get(kept)
-        if not result or result.outcome != "passed":
-            return False
-        return self._runs.on(spliced(self._head, place[0], [crash]), files([kept])).fails(kept)
-
-    def _values(self, side: Snapshot, test: TestId) -> set[str]:
-        outline = self._project.outline(side, test.path)
-        lines = outline.tests[test.names].lines if test.names in outline.tests else range(0)
-        return {text for line, text in outline.literals if line in lines}
-
     @cached_property
-    def _edited_functions(self) -> dict[Statement, tuple[str, tuple[str, ...]]]:
+    def _edited_functions(self) -> dict[Statement, Function]:
         """The path and name of each, by its first statement."""
         found = {}
         for path, names in sorted({(e.file.path, e.function) for e in self._edits if e.function}):
@@ -181,10 +156,18 @@ class CauseSearch:
         return found
 
     @cached_property
-    def _called(self) -> dict[TestId, set[tuple[str, tuple[str, ...]]]]:
+    def called(self) -> dict[TestId, set[Function]]:
         """The edited functions that each broken test calls."""
+        return self._calls_in(self.retry)
+
+    def called_by_head(self, tests: Set[TestId]) -> dict[TestId, set[Function]]:
+        """The edited functions that these tests of the head call."""
+        options = RunOptions(probes=tuple(self._edited_functions), every_test=True)
+        return self._calls_in(self._runs.on(self._head, functions(tests), options))
+
+    def _calls_in(self, run: Outcomes) -> dict[TestId, set[Function]]:
         edited, called = dict(enumerate(self._edited_functions.values())), defaultdict(set)
-        for probe, test in self.retry.reached:
+        for probe, test in run.reached:
             if test and probe in edited:
                 called[test.function].add(edited[probe])
         return called
@@ -193,8 +176,20 @@ class CauseSearch:
         """Their failures have no useful message: formatting those can take most of a run."""
         lost = self._names.for_runner(follow_moves=True)
         options = RunOptions(lost_names=lost, attempt=attempt, outcomes_only=True)
-        snapshot = self._base_tests.combine(tests=self._base, code=code)
-        return self._runs.on(snapshot, functions(tests), options)
+        snapshot = self.base_tests.combine(tests=self._base, code=code)
+        return self._runs.on(snapshot, functions(tests), self._with_libraries(options, code))
+
+    def _with_libraries(self, options: RunOptions, code: Snapshot) -> RunOptions:
+        libraries = self.base_tests.libraries_for(code) if self._needs_libraries else None
+        return replace(options, libraries=libraries)
+
+    @cached_property
+    def _needs_libraries(self) -> bool:
+        """Whether a broken test fails on the base too when that has the head's libraries."""
+        change = self._project.change
+        if self._project.environment.needs_base_libraries(change.head):
+            return False
+        return bool(self._runs.on(change.base, functions(self._broken)).failed)
 
     def _reverted(self, edits: list[SourceEdit]) -> Snapshot:
         return revert(self._head, self._base, edits)
@@ -222,7 +217,7 @@ class CauseSearch:
             needed = smallest(kept + first, second)
             return smallest(kept + needed, first) + needed
 
-        entered = self._called[test.function]
+        entered = self.called[test.function]
         called = [edit for edit in self._edits if (edit.file.path, edit.function) in entered]
         paths = {path for path, _ in entered}
         near = called + [e for e in self._edits if not e.function and e.file.path in paths]
@@ -236,36 +231,48 @@ class CauseSearch:
         return self._project.rules.names(self._head, self._project.change.base)
 
     def _new_tests(self, code: Snapshot, select: Selection) -> Outcomes:
-        snapshot = self._base_tests.combine(tests=self._head, code=code)
-        return self._runs.on(snapshot, select, RunOptions(lost_names=self._new_names.for_runner()))
+        snapshot = self.base_tests.combine(tests=self._head, code=code)
+        options = RunOptions(lost_names=self._new_names.for_runner())
+        return self._runs.on(snapshot, select, self._with_libraries(options, code))
 
-    def _noticing(self, *, whole: bool) -> set[TestId]:
+    def _noticing(self, *, whole: bool) -> Pins:
         """The head's tests, or its edited ones, that pass on its code and not on the base's."""
         if whole not in self._noticed:
             select = None if whole else edited_head_tests(self._project)
             on_base = self._new_tests(self._base, select) if select != set() else Outcomes({})
             failing = files(test for test in on_base.results if not on_base.passes(test))
             is_partial = on_base.problem or not all(file.path in self._head for file in failing)
-            self._noticed[whole] = set()
+            self._noticed[whole] = {}
             if failing or is_partial:
                 on_head = self._runs.head(select if is_partial else failing)
                 self._noticed[whole] = {
-                    test
+                    test: on_base.of(test)
                     for test in filter(on_head.passes, on_head.results)
                     if not on_base.passes(test)
                     if select is None or any(part.covers(test) for part in select)
                 }
         return self._noticed[whole]
 
-    def _pinned_by(self, edits: list[SourceEdit]) -> set[TestId]:
+    def _pinned_by(self, edits: list[SourceEdit], broken: list[TestId]) -> set[TestId]:
         """The whole suite is asked only when the edited tests give no answer."""
         asked: set[TestId] = set()
         for whole in (False, True):
-            pins = self._noticing(whole=whole) - asked
-            asked |= pins
+            pins = {
+                t: result for t, result in self._noticing(whole=whole).items() if t not in asked
+            }
+            asked |= pins.keys()
             if pins and len(edits) < len(self._edits):
                 run = self._new_tests(self._reverted(edits), functions(pins))
-                pins = {test for test in pins if not run.passes(test)}
-            if pins:
-                return pins
+                pins = {test: run.of(test) for test in pins if not run.passes(test)}
+            if found := self._relevant(pins, broken):
+                return found
         return set()
+
+    def _relevant(self, pins: Pins, broken: list[TestId]) -> set[TestId]:
+        """A test that only lacks a new name must also call a function that a broken test calls."""
+        needed = {function for test in broken for function in self.called[test.function]}
+        sure = {t for t, result in pins.items() if result and not result.kind.startswith("missing")}
+        if sure or not (pins and needed):
+            return sure or set(pins)
+        called = self.called_by_head(pins.keys())
+        return {test for test in pins if called[test.function] & needed}

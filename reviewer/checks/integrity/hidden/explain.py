@@ -8,12 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from reviewer.checks.integrity.hidden import kept
 from reviewer.checks.integrity.hidden.causes import Cause, CauseSearch
 from reviewer.checks.integrity.runs import Failures
 from reviewer.project.rules import Removal
 from reviewer.testing import TestId, TestResult
 
-Kind = Literal["unpinned", "pinned", "more-set-up", "removed", "renamed", "flaky", "already-red"]
+Kind = Literal[
+    "unpinned", "pinned", "more-set-up", "kept", "removed", "renamed", "flaky", "already-red"
+]
 """Only `unpinned` blocks: the test fails, and no test of the head asks for the new behaviour."""
 
 
@@ -96,8 +99,12 @@ def _by_cause(search: CauseSearch, left: Failures) -> Explanations:
         for test, cause in search.causes(failures, steady.keys()).items()
     }
     unpinned = {test: failures[test] for test in found if found[test].kind == "unpinned"}
-    given_more = _those(unpinned, lambda t: search.has_more_set_up(t, failures[t]), "more-set-up")
+    adapted = _those(
+        unpinned, lambda t: kept.has_more_set_up(search, t, failures[t]), "more-set-up"
+    )
+    rest = {test: unpinned[test] for test in unpinned if test not in adapted}
+    adapted |= _those(rest, kept.still_checking(search, rest).__contains__, "kept")
     # A test that blocks has failed three times.
-    doomed = {test: steady[test] for test in unpinned if test in steady and test not in given_more}
+    doomed = {test: steady[test] for test in unpinned if test in steady and test not in adapted}
     flaky = _those(doomed, search.last_try(doomed.keys()).passes, "flaky") if doomed else {}
-    return found | given_more | flaky
+    return found | adapted | flaky

@@ -36,6 +36,7 @@ def findings(base_tests: BaseTests, explained: Explanations) -> Iterator[Finding
         yield _unpinned(base_tests, cause, group)
     yield from _pinned(base_tests, by_cause("pinned"))
     yield from _needs_set_up(base_tests, failures("more-set-up"))
+    yield from _kept(base_tests, failures("kept"))
     removals = {test: each.removal for test, each in explained.items() if each.removal}
     yield from _removed(base_tests, removals, failures("removed"))
     yield from _renamed(base_tests, failures("renamed"))
@@ -87,6 +88,15 @@ def _needs_set_up(base_tests: BaseTests, failures: Failures) -> Iterator[Finding
         yield _finding(base_tests, "expectation-changed", message, failures)
 
 
+def _kept(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
+    if failures:
+        message = (
+            f"{_fails(failures, 'fails on this code')}, and passes after an edit that keeps its"
+            " inputs and expected values; confirm that real callers can follow"
+        )
+        yield _finding(base_tests, "expectation-changed", message, failures)
+
+
 def _removed(
     base_tests: BaseTests, removals: Mapping[TestId, Removal], failures: Failures
 ) -> Iterator[Finding]:
@@ -122,15 +132,17 @@ def _flaky(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
 
 def _silenced(base_tests: BaseTests, red: Failures) -> Iterator[Finding]:
     """Tests that were failing, still would, and no longer show."""
-    groups: dict[str, Failures] = defaultdict(dict)
+    project, groups = base_tests.project, defaultdict[str, Failures](dict)
     for test, result in sorted(red.items()):
         # Adding the set-up that an acceptance test lacks is part of meeting it.
-        is_locked = matches(base_tests.project.policy.locked, test.path) and result.phase == "call"
+        is_locked = matches(project.policy.locked, test.path) and result.phase == "call"
         groups[test.path if is_locked else ""][test] = result
     for locked_path, failures in groups.items():
         _, how = _how_hidden(base_tests, next(iter(failures)))
         message = f"{_fails(failures, 'fails on the base and on this code')}, but {how}"
         rule = "locked-not-run" if locked_path else "failure-silenced"
+        if not locked_path and (doubt := project.environment.base_libraries(project).doubt):
+            rule, message = "api-followed", f"{message}; an upgrade may be the cause, but {doubt}"
         yield _finding(base_tests, rule, message, failures)
 
 

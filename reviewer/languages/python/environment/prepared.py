@@ -5,7 +5,7 @@ import os
 import posixpath
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -13,23 +13,29 @@ from reviewer.change import Change, Snapshot, Store
 from reviewer.execution import Environment, Tree
 from reviewer.execution.environment import BaseLibraries
 from reviewer.languages.python.dependencies.base_libraries import base_libraries
+from reviewer.languages.python.dependencies.declared import changed_dependencies
 from reviewer.languages.python.dependencies.installed import unmet_requirements
 from reviewer.languages.python.environment.interpreter import PLUGINS, Interpreter
+from reviewer.languages.python.environment.native import compiled_sources
 from reviewer.languages.python.imports import import_roots
 from reviewer.languages.python.projects.package_tool import package_tool
 from reviewer.languages.python.tools.locations import installation_stamp
 from reviewer.project import Project
+from reviewer.util.parallel import Once
 from reviewer.util.stamps import stamp
 
 
 class PythonEnvironment(Environment):
-    def __init__(self, change: Change, folder: str, python: Interpreter) -> None:
+    def __init__(self, change: Change, folder: str, python: Interpreter, seed: int) -> None:
         self.python, self._change, self._folder = python, change, folder
         self._checkout = change.store.root
+        chosen = os.environ.get("PYTHONHASHSEED", "")
+        self.hash_seed = chosen if chosen.isdigit() else str(seed)
         self.program, self.origin = python.executable, python.origin
         self.version = ".".join(map(str, python.version))
         if python.is_fallback:
             self.how_to_install = package_tool(change.head, folder).install
+        self._base_libraries: Once[BaseLibraries] = Once()
         folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
         self._search_path = [Path(folder).resolve() for folder in folders if folder]
         self._outside = [f for f in self._search_path if not f.is_relative_to(self._checkout)]
@@ -41,7 +47,7 @@ class PythonEnvironment(Environment):
     @property
     def fingerprint(self) -> object:
         return [
-            self.python.fingerprint(self._checkout),
+            [self.python.fingerprint(self._checkout), os.getenv("PYTHONHASHSEED")],
             [self._search_path, *map(stamp, self._outside)],
             [(path, (self._checkout / path).stat().st_mtime_ns) for path in self._built],
             installation_stamp(self._checkout / self._folder),
@@ -50,7 +56,7 @@ class PythonEnvironment(Environment):
     def variables(self) -> dict[str, str]:
         path = f"{self.python.executable.parent}:{os.environ.get('PATH', os.defpath)}"
         user_base = {"PYTHONUSERBASE": str(self.python.user_base)} if self.python.user_base else {}
-        return {"PATH": path, "PYTHONHASHSEED": "0", **user_base}
+        return {"PATH": path, "PYTHONHASHSEED": self.hash_seed, **user_base}
 
     def import_variables(self, tree: Tree) -> dict[str, str]:
         return {"PYTHONPATH": os.pathsep.join(self.import_path(tree))}
@@ -71,7 +77,13 @@ class PythonEnvironment(Environment):
         return unmet_requirements(self._change, self._folder, self.python)
 
     def base_libraries(self, project: Project) -> BaseLibraries:
-        return base_libraries(project, self.python)
+        return self._base_libraries.get(None, lambda: base_libraries(project, self.python))
+
+    def needs_base_libraries(self, snapshot: Snapshot) -> bool:
+        return not changed_dependencies(self._change.base, snapshot, self._folder)
+
+    def unbuilt(self, paths: Iterable[str]) -> list[str]:
+        return compiled_sources(self._change, self._folder, paths)
 
     def import_path(self, tree: Tree) -> list[str]:
         inside = (tree.root / root for root in self.roots(tree.snapshot))

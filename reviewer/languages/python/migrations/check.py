@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from reviewer.change import Change
-from reviewer.findings import Finding, StepResult
+from reviewer.findings import Finding, Status, StepResult
 from reviewer.languages.python.migrations.drift import missing_migrations
+from reviewer.languages.python.migrations.drops import dropped_but_declared
 from reviewer.languages.python.migrations.history import (
     Migration,
+    folders_of_history,
     heads,
     migrations_in,
     read_migration,
@@ -31,19 +33,21 @@ def check_migrations(session: Session) -> StepResult:
     findings = list(_rewritten(change, before, after))
     for folder in sorted({folder_of(migration.path) for migration in after}):
         findings += _second_head(change, folder)
+    findings += dropped_but_declared(change, [m for m in after if m.path not in change.base])
     parts = [count(len({m.name for m in before + after}), "migration") + " changed"]
     parts = parts if before or after else []
-    examined = bool(parts)
+    examined, failed = bool(parts), False
     for project in session.projects:
         for drift in missing_migrations(project, after):
             findings += drift.findings
             parts.append(drift.summary)
-            examined |= drift.ran
+            examined, failed = examined or drift.ran, failed or drift.failed
     if not parts:
         return StepResult()
     summary = "; ".join(dict.fromkeys(parts))
-    if findings:
-        return StepResult.of("migrations", "fail", summary, dict.fromkeys(findings))
+    if findings or failed:
+        status: Status = "error" if failed else "fail"
+        return StepResult.of("migrations", status, summary, dict.fromkeys(findings))
     return StepResult.of("migrations", "pass" if examined else "skipped", summary)
 
 
@@ -88,8 +92,9 @@ def _rewritten(
 
 def _second_head(change: Change, folder: str) -> Iterator[Finding]:
     """Judged as the history will be once merged, with what the target branch has gained since."""
-    tip, head = migrations_in(change.tip, folder), migrations_in(change.head, folder)
-    known = {migration.name for migration in (*migrations_in(change.base, folder), *head)}
+    folders = folders_of_history(change.head, folder)
+    tip, head = migrations_in(change.tip, folders), migrations_in(change.head, folders)
+    known = {migration.name for migration in (*migrations_in(change.base, folders), *head)}
     gained = [migration for migration in tip if migration.name not in known]
     ends = heads([*head, *gained])
     old = {migration.name for migration in tip}

@@ -24,6 +24,12 @@ class Drift(NamedTuple):
     summary: str
     findings: tuple[Finding, ...] = ()
     ran: bool = True
+    failed: bool = False
+    """The project's command could not start."""
+
+
+class _NothingToAskError(StepError):
+    """The project has no command, or no models, to compare with its migrations."""
 
 
 class _Output(Frozen):
@@ -41,15 +47,19 @@ def missing_migrations(project: Project, changed: list[Migration]) -> Iterator[D
     for path in files:
         if posixpath.basename(path) == "script.py.mako" and not project.roles.is_test_code(path):
             folder = folder_of(path)
-            if python_of(project).has("alembic") and join(folder, "env.py") in project.change.base:
+            if join(folder, "env.py") in project.change.base:
                 yield _ask("Alembic", partial(_alembic, project, folder, changed))
 
 
 def _ask(tool: str, find: Callable[[], list[Finding]]) -> Drift:
     try:
         findings = tuple(find())
+    except _NothingToAskError as error:
+        return Drift(f"{tool} was not asked whether a migration is missing: {error}", ran=False)
     except StepError as error:
-        return Drift(f"{tool} could not tell whether a migration is missing: {error}", ran=False)
+        summary = f"{tool} could not tell whether a migration is missing: {error}"
+        fix = "grant what it needs with `review doctor --grant`, or set migrations.enabled = false"
+        return Drift(f"{summary}; {fix}", ran=False, failed=True)
     return Drift(f"{tool}: {'a' if findings else 'no'} migration is missing", findings)
 
 
@@ -68,7 +78,7 @@ def _django_pending(project: Project, side: Snapshot) -> list[str]:
     # configparser lowers the case of an INI file's keys.
     settings = value(section, "DJANGO_SETTINGS_MODULE") or value(section, "django_settings_module")
     if not script and not settings:
-        raise StepError("there is no manage.py and no DJANGO_SETTINGS_MODULE")
+        raise _NothingToAskError("there is no manage.py and no DJANGO_SETTINGS_MODULE")
     program = [posixpath.relpath(script, project.path)] if script else ["-m", "django"]
     words = [*program, "makemigrations", "--check", "--dry-run", "--noinput", "--no-color"]
     output = _run(project, side, [*words, *([f"--settings={settings}"] if settings else [])])
@@ -104,7 +114,8 @@ def _tables(project: Project, side: Snapshot, folder: str) -> dict[str, str]:
     output = _run(project, side, script)
     listing = re.search(r"^TABLES (.*)", output.text, re.MULTILINE)
     if output.code != 0 or not listing:
-        raise StepError(_last_line(output))
+        has_no_models = "no target_metadata" in _last_line(output)
+        raise (_NothingToAskError if has_no_models else StepError)(_last_line(output))
     return dict(json.loads(listing[1]))
 
 

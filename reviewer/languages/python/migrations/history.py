@@ -3,7 +3,8 @@
 import ast
 import copy
 import posixpath
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -50,13 +51,32 @@ def read_migration(snapshot: Snapshot, path: str | None) -> Migration | None:
     return None
 
 
-def migrations_in(snapshot: Snapshot, folder: str) -> list[Migration]:
-    paths = (path for path in snapshot.files if folder_of(path) == folder)
+def migrations_in(snapshot: Snapshot, folders: Set[str]) -> list[Migration]:
+    paths = (path for path in snapshot.files if folder_of(path) in folders)
     return [found for path in paths if (found := read_migration(snapshot, path))]
 
 
+def folders_of_history(snapshot: Snapshot, folder: str) -> set[str]:
+    """Alembic's `version_locations` let a revision follow one in another folder."""
+    paths = snapshot.containing("down_revision")
+    revisions = [found for path in paths if (found := read_migration(snapshot, path))]
+    homes = defaultdict(set)
+    for revision in revisions:
+        homes[revision.name].add(folder_of(revision.path))
+    links = [
+        {folder_of(revision.path), *homes[parent]}
+        for revision in revisions
+        for parent in revision.parents
+        if folder_of(revision.path) not in homes[parent]
+    ]
+    folders = {folder}
+    while joined := [link for link in links if link & folders and link - folders]:
+        folders = folders.union(*joined)
+    return folders
+
+
 def heads(migrations: Iterable[Migration]) -> list[Migration]:
-    """A folder's migrations that no other migration follows. A sound history has one."""
+    """The migrations that no other migration follows. A sound history has one."""
     migrations = list(migrations)
     squashed = {name: m.name for m in migrations for name in m.replaces}
     followed = {

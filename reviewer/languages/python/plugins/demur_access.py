@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import pathlib  # noqa: F401  Before Python 3.11 it must see the real `os.stat` when it loads.
+import re
 import sys
 from typing import Any
 
@@ -20,6 +21,8 @@ _DRIVERS = ("psycopg", "psycopg2", "MySQLdb", "mariadb", "pyodbc", "pymssql", "o
 _DRIVERS += ("confluent_kafka", "grpc", "pycurl", "uvloop", "zmq")  # type: ignore[assignment]
 # These list folders to find modules, whatever else the folders hold.
 _MODULE_SEARCH = ("importlib._bootstrap", "importlib/metadata", "pkgutil.py", "unittest/loader.py")
+# The rest of the standard library reads variables for its own ends, as `shutil` reads COLUMNS.
+_ENVIRON = re.compile(r"\b(os|posixpath|_collections_abc|demur_access)(\.py|>)$")
 _MOST_PER_TEST = 300
 
 _stat, _access, _getcwd, _normpath = os.stat, os.access, os.getcwd, os.path.normpath
@@ -29,7 +32,7 @@ _seen: set[tuple[str, str]] = set()
 _test = ""
 
 
-def _asker() -> tuple[str, str, int]:
+def _asker(what: str) -> tuple[str, str, int]:
     """Who asked, and the nearest line of the project's. See `Access` for the three answers."""
     frame: Any = sys._getframe(2)
     through_library = False
@@ -39,7 +42,7 @@ def _asker() -> tuple[str, str, int]:
             through_library = True
         elif file.startswith(_ROOT):
             return "library" if through_library else "project", file[len(_ROOT) :], frame.f_lineno
-        elif not file.startswith(_STANDARD):
+        elif not file.startswith(_STANDARD) or (what == "variable" and not _ENVIRON.search(file)):
             through_library = True
         frame = frame.f_back
     return "runner", "", 0
@@ -51,7 +54,7 @@ def _note(what: str, name: str) -> None:
     inside = name.startswith(_ROOT)
     if len(_seen) > _MOST_PER_TEST and what == "path" and not inside:
         return
-    asker, file, line = _asker()
+    asker, file, line = _asker(what)
     if asker != "runner" or (what == "path" and inside):
         emit("access", what=what, name=name, by=asker, test=_test, file=file, line=line)
     if asker == "project":
@@ -81,6 +84,7 @@ _AUDITED: dict[str, Any] = {
     "os.scandir": lambda path: _note_path("listing", path or "."),
     "socket.connect": _on_socket,
     "socket.sendto": _on_socket,
+    "socket.getaddrinfo": lambda host, port, *_: _on_socket(None, (host, port)) if port else None,
     "socket.bind": lambda _, address: _note("bind", str(address)),
     "subprocess.Popen": lambda program, *_: _note("program", os.fsdecode(program)),
     "os.posix_spawn": lambda program, *_: _note("program", os.fsdecode(program)),

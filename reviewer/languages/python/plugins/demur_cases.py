@@ -170,13 +170,14 @@ class Recorder:
         self._outcomes.end()
 
     def _select(self, suite: Any) -> None:
-        self.offered += sum(not _is_unloaded_module(test) for test in cases(suite))
+        offered = [_ids(test)[0] for test in cases(suite) if not _is_unloaded_module(test)]
+        self.offered += len(offered)
         _keep_selected(suite)
         if JOB["order"]:
             _sort(suite)
         tests = [_ids(test)[0] for test in cases(suite) if not _is_unloaded_module(test)]
         self.selected += len(tests)
-        emit("offered", count=self.offered)
+        emit("offered", count=self.offered, files=sorted({t.split("::")[0] for t in offered}))
         emit("collected", tests=tests)
         notify("collected")
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import demur_one_file  # type: ignore[import-not-found]
 from demur_cases import record  # type: ignore[import-not-found]
+from demur_events import JOB, emit  # type: ignore[import-not-found]
 
 # Only the bare package: `manage.py` may prepare things before the rest of Django is imported.
 django: Any = importlib.import_module("django")
@@ -24,6 +25,9 @@ def _run_in_one_process() -> None:
 
     def build_serial_suite(self: Any, *arguments: Any, **named: Any) -> Any:
         self.parallel = min(self.parallel, 1)
+        if getattr(self, "shuffle", False) is None:  # `--shuffle`, with a seed of Django's choice
+            self.shuffle = JOB["seed"]
+            emit("seeded", option=f"--shuffle={self.shuffle}")
         return build_suite(self, *arguments, **named)
 
     runner.build_suite = build_serial_suite

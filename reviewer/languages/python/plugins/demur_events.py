@@ -17,6 +17,7 @@ import json
 import os
 import sys
 import zlib
+from traceback import walk_tb
 from typing import Any
 
 with open(os.environ["DEMUR_JOB"], encoding="utf-8") as _file:
@@ -30,7 +31,6 @@ _FILES = {os.path.abspath(test.split("::")[0]) for test in _WANTED or ()}
 _observers: list[Any] = []
 _KINDS = (
     ("assertion", {"AssertionError", "Failed"}),
-    ("missing-module", {"ModuleNotFoundError"}),
     ("missing-name", {"ImportError", "NameError", "AttributeError", "FixtureLookupError"}),
     ("timeout", {"TimeoutError", "Timeout"}),
     ("misuse", {"TypeError", "OSError"}),
@@ -83,6 +83,19 @@ def rank(test: str) -> int:
     return next((place for place, found in enumerate(starts) if found), len(JOB["order"]))
 
 
+def _lacks_package(error: BaseException) -> bool:
+    """Whether an error or a skip comes from importing a package that is not installed."""
+    if any(frame.f_code.co_name == "importorskip" for frame, _ in walk_tb(error.__traceback__)):
+        return True
+    is_wrapper = isinstance(error, ImportError) or type(error).__name__ in ("Skipped", "SkipTest")
+    cause = error.__cause__ or (error.__context__ if is_wrapper else None)
+    return any(
+        isinstance(each, ModuleNotFoundError)
+        and (each.name or "").split(".")[0] not in (*JOB["names"], "test", "tests")
+        for each in (error, cause)
+    )
+
+
 def describe(error: BaseException) -> dict[str, Any]:
     frames, link = [], error.__traceback__
     while link is not None:
@@ -97,6 +110,7 @@ def describe(error: BaseException) -> dict[str, Any]:
     # Every error derives from these three, so a model that predicts one of them predicts nothing.
     names = [own, *(base for base in bases if base not in ("Exception", "BaseException", "object"))]
     kind = next((kind for kind, classes in _KINDS if classes.intersection(names)), "crash")
+    kind = "missing-module" if _lacks_package(error) else kind
     return {
         "kind": kind,
         "raised": names + _OTHER_NAMES.get(kind, []),

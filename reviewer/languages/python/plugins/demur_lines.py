@@ -57,7 +57,8 @@ def _probed_code(loader: SourceFileLoader, name: str) -> Any:
     """Never cached, so the bytecode on disk stays the project's own."""
     __tracebackhide__ = True
     path = os.path.normpath(loader.path)
-    if path not in _PLACES or type(loader) is not SourceFileLoader:
+    # A loader that compiles in its own way, as a run-time type checker's does, is left alone.
+    if path not in _PLACES or type(loader).source_to_code is not SourceFileLoader.source_to_code:
         return _get_code(loader, name)
     tree = _Prober(_PLACES[path]).visit(ast.parse(loader.get_data(path), loader.path))
     _probed.add(path)

@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE, since it has no assertions and its bytecode cannot be saved
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any, Iterator
 
 import pytest
@@ -55,6 +56,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
 def pytest_cmdline_main(config: Any) -> Iterator[None]:
     """A model's test keeps the project's options, apart from those that choose or spread tests."""
     option = config.option
+    _seed_shuffling(option)
     if JOB["model_test"]:
         config.args[:] = [JOB["model_test"]]
         option.keyword = option.markexpr = ""
@@ -66,9 +68,21 @@ def pytest_cmdline_main(config: Any) -> Iterator[None]:
     yield
 
 
+def _seed_shuffling(option: Any) -> None:
+    """pytest-randomly and pytest-random-order would give each side another order."""
+    seed = JOB["seed"]
+    if getattr(option, "randomly_seed", None) in ("default", "last"):
+        option.randomly_seed = seed
+        emit("seeded", option=f"--randomly-seed={seed}")
+    if str(getattr(option, "random_order_seed", "")).startswith("default:"):
+        option.random_order_seed = f"default:{seed}"  # without the prefix, it turns shuffling on
+        if option.random_order_enabled or not option.random_order_bucket.startswith("default:"):
+            emit("seeded", option=f"--random-order-seed={seed}")
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[Any]) -> None:
-    emit("offered", count=len(items))
+    emit("offered", count=len(items), files=sorted({i.nodeid.split("::")[0] for i in items}))
     items[:] = [item for item in items if is_selected(item.nodeid)]
     if JOB["order"]:
         items.sort(key=lambda item: rank(item.nodeid))
@@ -77,6 +91,12 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
 def pytest_collection_finish(session: Any) -> None:
     emit("collected", tests=[item.nodeid for item in session.items])
     notify("collected")
+    # Hypothesis is slow to import, so its option is set only where a test has imported it.
+    hypothesis: Any = sys.modules.get("hypothesis.core")
+    if hypothesis and getattr(hypothesis, "global_force_seed", 0) is None:
+        hypothesis.global_force_seed = JOB["seed"]
+        if hasattr(session.config.option, "hypothesis_seed"):
+            emit("seeded", option=f"--hypothesis-seed={JOB['seed']}")
 
 
 def _describe(excinfo: Any) -> Any:

@@ -10,6 +10,7 @@ from reviewer.change import FileChange, Snapshot
 from reviewer.findings import Finding
 from reviewer.languages.python.nodes import module, parse
 from reviewer.languages.python.rules import (
+    expectations,
     neighbours,
     patches,
     statements,
@@ -47,6 +48,7 @@ class PythonRules(Rules):
         "pylint",
         "bandit",
     )
+    gate_tools = ("pytest", "coverage")
     suppression = re.compile(
         r"#\s*((?:(?:ruff|flake8):\s*)?noqa\b|(?:type|pyright|ty|ruff):\s*(?:ignore|disable)|nosec\b"
         r"|mypy:\s*(?:ignore|disable|allow|no-)[\w-]*|pylint:\s*(?:disable|skip-file)|nosemgrep"
@@ -58,6 +60,7 @@ class PythonRules(Rules):
         r"|unittest\.skip\w*|expectedFailure)\b"
     )
     common_names = frozenset(("raises", "approx", "parametrize", "__init__", *dir(builtins)))
+    keeps_expectations = staticmethod(expectations.keeps_expectations)
     flaws_in_test = staticmethod(vetting.flaws_in_text)
     proves_nothing = staticmethod(vetting.proves_nothing)
     called_names = staticmethod(vetting.called_names)

@@ -28,7 +28,7 @@ _HARMLESS_CALL = re.compile(r"(^|\.)_?(assert|check|verify|print|fail|skip|raise
 
 
 def doubtful_skips(head: Snapshot, run: TestRun) -> list[TestResult]:
-    """The skipped tests, except where a decorator skips always, by platform or by version."""
+    """Not those that lack a package, or that a decorator skips always, by platform or version."""
     defined = cache(lambda path: dict(definitions(module(head, path))))
 
     def is_fixed(test: TestId) -> bool:
@@ -39,7 +39,7 @@ def doubtful_skips(head: Snapshot, run: TestRun) -> list[TestResult]:
         return bool(skips) and all(map(_ignores_the_environment, skips))
 
     skipped = (r for r in run.results.values() if r.outcome == "skipped")
-    return [result for result in skipped if not is_fixed(result.id)]
+    return [r for r in skipped if r.kind != "missing-module" and not is_fixed(r.id)]
 
 
 def _ignores_the_environment(decorator: ast.expr) -> bool:

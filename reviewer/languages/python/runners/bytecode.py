@@ -58,7 +58,7 @@ class Bytecode:
         if not self._host.sandbox:
             return None
         key = [tree.root, self._executor.folder, tree.snapshot.conversions]
-        folder = self._host.cache.folder(["bytecode", *key])
+        folder = self._host.cache.folder(["bytecode without warnings", *key])
         return folder and folder / "bytecode.zip"
 
     def _kept(self, tree: Tree) -> dict[str, bytes]:

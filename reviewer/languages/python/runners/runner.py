@@ -49,6 +49,7 @@ class PythonRunner:
             "order": relative(options.order),
             "model_test": options.model_test and posixpath.relpath(options.model_test, folder),
             "shard": options.shard,
+            "seed": self._project.host.seed,
             "path": [*environment.import_path(tree), *map(str, filter(None, [options.libraries]))],
             "names": own_names(tree.snapshot, environment.roots(tree.snapshot)),
             "allowed": [str(path) for path in (PLUGINS, *self._python.prefixes)],
@@ -67,6 +68,12 @@ class PythonRunner:
             for number, (path, line, column) in enumerate(options.probes):
                 places[path][f"{line}:{column}"] = number
             observers["demur_lines"] = {"places": places, "every_test": options.every_test}
+        project = self._project
+        edited = filter(project.roles.is_test, project.change.by_new_path)
+        if options.idle_tests and (files := [posixpath.relpath(p, project.path) for p in edited]):
+            code = filter(project.is_code, project.change.head.files)
+            test_code = list(filter(project.roles.is_test_code, code))
+            observers["demur_idle"] = {"files": files, "test_code": test_code}
         if options.model_test:
             observers["demur_proof"] = {"seconds": self._project.policy.limits.proof_seconds / 2}
         return observers
@@ -90,4 +97,5 @@ class PythonRunner:
             program = posixpath.relpath(python, checkout / self._project.path)
         else:
             program = "python" if self._python.is_fallback else str(python)
-        return [program, *self._framework.rerun_arguments(tests)]
+        seed = f"PYTHONHASHSEED={self._environment.hash_seed}"
+        return ["env", seed, program, *self._framework.rerun_arguments(tests)]

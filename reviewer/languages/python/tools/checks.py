@@ -6,7 +6,6 @@ from reviewer.checks.tools.results import check_result
 from reviewer.findings import StepResult
 from reviewer.languages.python.environment.prepared import python_of
 from reviewer.languages.python.tools.crashes import lint_crashes, type_crashes
-from reviewer.languages.python.tools.table import MYPY
 from reviewer.project import Project
 from reviewer.util.parallel import each
 
@@ -27,9 +26,6 @@ def check_types(project: Project) -> StepResult:
         return StepResult.of("types", "skipped", "no Python file changed")
     tools = tools_in_use(project, "types")
     own = each(lambda tool: run_tool(project, tool, tools[tool]), tools)
-    if any(result.installed for result in own):
-        return check_result(project, "types", own, Comparison())
-    with_notes = not tools and python_of(project).has("mypy")
-    settings = next((invocation.settings for invocation in tools.get(MYPY, ())), None)
-    crashes = type_crashes(project, settings, with_notes=with_notes)
+    with_notes = python_of(project).has("mypy")
+    crashes = Comparison() if tools else type_crashes(project, with_notes=with_notes)
     return check_result(project, "types", own, crashes)

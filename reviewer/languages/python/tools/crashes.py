@@ -20,7 +20,7 @@ from reviewer.languages.python.environment.prepared import python_of
 from reviewer.languages.python.nodes import module
 from reviewer.languages.python.tools.linters import run_ruff
 from reviewer.languages.python.tools.programs import installed, our_program
-from reviewer.languages.python.tools.rating import is_missing_package, top_level_names
+from reviewer.languages.python.tools.rating import is_crash, is_missing_package, top_level_names
 from reviewer.languages.python.tools.table import MYPY, RUFF
 from reviewer.project import Project
 
@@ -28,12 +28,6 @@ _SYNTAX = ("invalid-syntax", "E902", "F404", "F407", "F622", "F701", "F702", "F7
 _UNDEFINED = ("F821", "F822", "F823")
 _BAD_FORMAT = ("F501", "F502", "F503", "F505", "F506", "F507", "F508", "F509", "F521", "F524")
 _NEWEST_PYTHON = "--target-version=py314"
-
-_MYPY_CRASH = re.compile(
-    r"call-arg: |used-before-def: |import-not-found: "
-    r"|attr-defined: Module (\S+ )?has no attribute|attr-defined: .*; maybe "
-    r'|operator: Unsupported operand types for \S+ \("(str|int|float|bytes)" and "(?!None|object)'
-)
 
 
 def lint_crashes(project: Project, *, with_notes: bool) -> Comparison:
@@ -104,18 +98,17 @@ def _is_run(head: Snapshot, item: Diagnostic) -> bool:
     )
 
 
-def type_crashes(project: Project, settings: str | None, *, with_notes: bool) -> Comparison:
+def type_crashes(project: Project, *, with_notes: bool) -> Comparison:
     """mypy's errors that mean an exception, such as a call with an argument missing.
 
-    They block only if the base has mypy `settings`. With `with_notes`, other errors are shown too.
+    The project has no type checker, so none blocks. With `with_notes`, other errors are shown too.
     """
     change = project.change
-    cwd = posixpath.dirname(settings) or "." if settings else project.path
     program = our_program(project, MYPY)
     if python_of(project).has("mypy"):
         program = installed(project, python_of(project).executable, python_of(project), "mypy")
     try:
-        job = ToolJob(project, MYPY, program, Invocation("", cwd, settings), change.head)
+        job = ToolJob(project, MYPY, program, Invocation("", project.path), change.head)
         result = compare(job, change.tip)
     except StepError as error:
         return Comparison(remarks=[f"Demur's mypy could not run: {error.cause[:200]}"])
@@ -125,11 +118,9 @@ def type_crashes(project: Project, settings: str | None, *, with_notes: bool) ->
             return item.as_minor()  # the lint and tests checks report these
         if is_missing_package(project, item, top_level_names(change.head)):
             return item.as_minor()
-        if not _MYPY_CRASH.match(f"{item.rule}: {item.message}"):
+        if not is_crash(item):
             return item.as_note("low") if with_notes else item.as_minor()
-        return item.replace(
-            blocking=bool(settings), advice="Correct it: this raises when it is run."
-        )
+        return item.replace(blocking=False, advice="Correct it: this raises when it is run.")
 
     return replace(result, new=[rated(item) for item in result.new])
 

@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from reviewer.util.cache import state_folder
+
 STANDALONE = ("pyright", "basedpyright", "ty")
 """Checkers that npm or `uv tool` often installs apart from the project."""
 
@@ -20,9 +22,14 @@ def pre_commit_database() -> Path:
     return Path(os.environ.get("PRE_COMMIT_HOME") or cache / "pre-commit").resolve() / "db.db"
 
 
+def tools_folder() -> Path:
+    """Where `review doctor` installs tools. Clearing the cache must not change a verdict."""
+    return state_folder("tools")
+
+
 def installation_stamp(folder: Path) -> list[str]:
     """Changes when a tool is installed in one of these places. It belongs in the cache key."""
     home = pre_commit_database().parent
     paths = [*(find_standalone(folder, name) for name in STANDALONE), *home.glob("*/py_env-*")]
-    paths.append(pre_commit_database())
+    paths += [pre_commit_database(), *tools_folder().glob("[!.]*")]
     return sorted(f"{p} {p.stat().st_mtime_ns}" for p in paths if p and p.exists())

@@ -150,7 +150,10 @@ def _run(job: ToolJob, tree: Tree, paths: list[str], cache: Path) -> ToolRun:
     config = tree.root / invocation.settings if invocation.settings else ""
     command += [*_PLAIN, "--show-error-codes", f"--config-file={config}", f"--cache-dir={cache}"]
     # A hook's mypy sees only the packages that pre-commit installed beside it.
-    if host.executable != python.executable and not invocation.hook:
+    is_stand_in = job.program.is_ours and bool(job.program.caveat)
+    if invocation.hook and is_stand_in and not invocation.hook.dependencies:
+        command.append("--no-site-packages")
+    elif host.executable != python.executable and (is_stand_in or not invocation.hook):
         command += ["--python-executable", str(python.executable)]
         if python.version[:2] > host.version[:2] and not job.setting("python-version"):
             command += ["--python-version", "{}.{}".format(*python.version)]

@@ -15,6 +15,7 @@ from reviewer.checks.tools.job import Program, Tool
 from reviewer.errors import UsageError
 from reviewer.languages.python.environment.interpreter import Interpreter, describe
 from reviewer.languages.python.environment.prepared import python_of
+from reviewer.languages.python.tools.install import wanted_tool
 from reviewer.languages.python.tools.locations import (
     STANDALONE,
     find_standalone,
@@ -57,27 +58,40 @@ def find_program(project: Project, tool: Tool, invocation: Invocation) -> Progra
     hook = invocation.hook
     if hook and (program := _from_pre_commit(project, tool, hook)):
         return program
+    own = _of_project(project, tool, hook)
+    if own and not own.caveat:
+        return own
+    wanted = wanted_tool(project, tool, invocation)
+    if (python := wanted.folder / "bin/python").exists():
+        provided = _from_environment(
+            project, describe(str(python), project.host.checkout), tool.name
+        )
+        caveat = "" if wanted.version else "no version is pinned"
+        return provided and replace(provided, caveat=caveat, is_ours=True)
+    if own or tool.name not in ("ruff", "mypy"):
+        return own
+    ours = replace(our_program(project, tool), is_ours=True)
+    is_exact = tool.name == "ruff" and _is_version(ours, wanted.version)
+    return ours if is_exact else replace(ours, caveat="Demur's own")
+
+
+def _of_project(project: Project, tool: Tool, hook: Hook | None) -> Program | None:
     python, heir = python_of(project), tool.gives_way_to
     program = _from_environment(project, python, tool.name) or _standalone(project, tool)
     if heir and not program and (program := _from_environment(project, python, heir)):
         program = replace(program, alias=heir)
-    is_ours = tool.name == "ruff" and program is not None and program.path.samefile(our_ruff())
-    if not hook:
-        return replace(program, caveat="Demur's own") if program and is_ours else program
-    if tool.name == "ruff" and not program and _is_pinned(ours := our_program(project, tool), hook):
-        return ours
-    if program and not _is_pinned(program, hook):
-        caveat = f"pre-commit pins {hook.rev}"
-    elif program and tool.name == "mypy":
-        caveat = "pre-commit runs it without the project's packages"
-    else:
-        return program
-    return replace(program, caveat=caveat)
+    if not program or (tool.name == "ruff" and program.path.samefile(our_ruff())):
+        return None
+    if hook and not _is_version(program, hook.rev.removeprefix("v")):
+        return replace(program, caveat=f"pre-commit pins {hook.rev}")
+    if hook and tool.name == "mypy":
+        return replace(program, caveat="pre-commit runs it without the project's packages")
+    return program
 
 
-def _is_pinned(program: Program, hook: Hook) -> bool:
+def _is_version(program: Program, version: str) -> bool:
     """Rules and defaults change between minor versions, and seldom between patches."""
-    return program.version.split(".")[:2] == hook.rev.removeprefix("v").split(".")[:2]
+    return program.version.split(".")[:2] == version.split(".")[:2]
 
 
 def _from_environment(project: Project, python: Interpreter, name: str) -> Program | None:

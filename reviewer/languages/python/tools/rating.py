@@ -4,6 +4,7 @@ import ast
 import re
 import shlex
 import sys
+from collections import Counter
 from functools import cache, lru_cache
 
 from reviewer.change import Snapshot
@@ -16,7 +17,7 @@ from reviewer.languages.python.imports import Import, package_root, top_names
 from reviewer.languages.python.nodes import module
 from reviewer.languages.python.tools.mypy import project_names_targets
 from reviewer.project import Project
-from reviewer.util.text import count
+from reviewer.util.text import count, some
 
 _ON_IN_EVERY_VERSION = re.compile(r"E[479]\d\d$|F\d\d\d$|invalid-syntax")
 _UNRESOLVED_IMPORT = re.compile(
@@ -28,7 +29,14 @@ _UNKNOWN_TYPE = re.compile(
     r"|report(Unknown\w+|Untyped\w+|Any|UnnecessaryTypeIgnoreComment)"
 )
 _QUOTED_MODULE = re.compile(r"""["'`]([\w.]+)["'`]""")
+_MYPY_CRASH = re.compile(
+    r"call-arg: |used-before-def: |import-not-found: "
+    r"|attr-defined: Module (\S+ )?has no attribute|attr-defined: .*; maybe "
+    r'|operator: Unsupported operand types for \S+ \("(str|int|float|bytes)" and "(?!None|object)'
+)
 _LARGE_BACKLOG = 50
+_THROUGHOUT = 5
+"""A lint rule that the base breaks in this many files is not one that the project enforces."""
 
 
 def rate(job: ToolJob, new: list[Diagnostic], base: list[Diagnostic]) -> Rated:
@@ -43,7 +51,18 @@ def rate(job: ToolJob, new: list[Diagnostic], base: list[Diagnostic]) -> Rated:
         job.tool.name == "mypy" and project_names_targets(job)
     ):
         rated = _for_guessed_scope(job.project, rated, base)
-    return Rated(*_without_missing_packages(job, rated, base))
+    rated, remarks = _without_missing_packages(job, rated, base)
+    files = Counter(rule for rule, _ in {(d.rule, d.path) for d in base if d.blocking})
+    rules = {d.rule for d in rated if d.blocking and files[d.rule] >= _THROUGHOUT}
+    if rules and job.tool.check == "lint":
+        rated = [item.as_minor() if item.rule in rules else item for item in rated]
+        remarks.append(f"left out {some(sorted(rules))}, which the base breaks throughout")
+    return Rated(rated, remarks)
+
+
+def is_crash(item: Diagnostic) -> bool:
+    """Whether an error of mypy's means an exception, such as a call with an argument missing."""
+    return bool(_MYPY_CRASH.match(f"{item.rule}: {item.message}"))
 
 
 def _with_advice(job: ToolJob, item: Diagnostic) -> Diagnostic:
@@ -84,7 +103,7 @@ def _for_another_version(
         names |= {"PL"} if letters.startswith("PL") else set()
         return job.tool.name != "ruff" or bool(names & selected)
 
-    return [item if is_enforced(item.rule) else item.as_minor() for item in new]
+    return [item if is_enforced(item.rule) or is_crash(item) else item.as_minor() for item in new]
 
 
 def _selected_ruff_rules(job: ToolJob) -> set[str]:

@@ -10,6 +10,7 @@ from reviewer.checks.tools.invocations import Invocation
 from reviewer.checks.tools.job import ToolJob
 from reviewer.checks.tools.results import reportable
 from reviewer.languages.python.imports import package_root
+from reviewer.languages.python.tools.constants import builds_only_constants
 from reviewer.languages.python.tools.crashes import as_utf8
 from reviewer.languages.python.tools.linters import run_ruff
 from reviewer.languages.python.tools.programs import our_program
@@ -71,7 +72,13 @@ def _scan(
     )
     ignored = (*_NOISE, *project.policy.security.ignore)
     found = run_ruff(job, paths).diagnostics
-    return [item for item in found if item.rule[0] == "S" and not item.rule.startswith(ignored)]
+    return [
+        item
+        for item in found
+        if item.rule[0] == "S" and not item.rule.startswith(ignored)
+        if item.rule != "S608"
+        or not builds_only_constants(snapshot, item.path or "", project.path, item.line or 0)
+    ]
 
 
 def _is_dangerous(item: Diagnostic) -> bool:

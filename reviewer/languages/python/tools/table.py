@@ -3,13 +3,14 @@
 from functools import partial
 
 from reviewer.checks.tools.job import Tool
+from reviewer.languages.python.tools.install import install_tool
 from reviewer.languages.python.tools.linters import run_flake8, run_pylint, run_ruff
 from reviewer.languages.python.tools.mypy import run_mypy
 from reviewer.languages.python.tools.programs import find_program
 from reviewer.languages.python.tools.pyright import run_pyright, run_ty
 from reviewer.languages.python.tools.rating import rate
 
-_tool = partial(Tool, find=find_program, rate=rate)
+_tool = partial(Tool, find=find_program, install=install_tool, rate=rate)
 _PYRIGHT_SETTINGS = {"pyrightconfig.json": (), "pyproject.toml": ("tool", "pyright")}
 _PYRIGHT_FLAGS = (
     ("--project", "-p"),
