@@ -78,6 +78,8 @@ class Finding(Frozen):
     side: Literal["head", "base"] = "head"
     """`base` when `line` and `excerpt` are of code that the change removed."""
     details: tuple[Detail, ...] = ()
+    tests: tuple[Text, ...] = ()
+    """The ids of the test functions or files that it is about."""
     trigger: Text = ""
     confidence: float | None = None
     found_by: tuple[Text, ...] = ()
@@ -135,6 +137,8 @@ class CheckResult(Frozen):
     output: Text = ""
     old: int = 0
     """Problems that the base has too."""
+    old_tests: tuple[Text, ...] = ()
+    """The test functions or files among those."""
     cached: bool = False
     project: Text = ""
     shard: Text = ""
@@ -181,6 +185,13 @@ class Section(Frozen):
     items: tuple[Text, ...]
 
 
+class NowPassing(Frozen):
+    """Tests that were failing and pass now, and the changed lines that they run."""
+
+    tests: tuple[Text, ...]
+    lines: tuple[Quote, ...]
+
+
 class StepResult(Frozen):
     """What one step adds to the report."""
 
@@ -189,6 +200,7 @@ class StepResult(Frozen):
     dismissed: tuple[Dismissed, ...] = ()
     unreviewed: tuple[Unreviewed, ...] = ()
     notes: tuple[Text, ...] = ()
+    now_passing: tuple[NowPassing, ...] = ()
 
     @classmethod
     def of(
@@ -213,6 +225,7 @@ class StepResult(Frozen):
             dismissed=tuple(claim for part in parts for claim in part.dismissed),
             unreviewed=tuple(dict.fromkeys(file for part in parts for file in part.unreviewed)),
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+            now_passing=tuple(group for part in parts for group in part.now_passing),
         )
 
 

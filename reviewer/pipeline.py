@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reviewer import follow
 from reviewer.change.author import author_models
 from reviewer.checks.run import run_checks
 from reviewer.checks.saved import load_saved_checks
 from reviewer.checks.unchecked import left_out
 from reviewer.errors import UsageError
 from reviewer.findings import Report, StepResult
+from reviewer.follow import Earlier
 from reviewer.model_review.search.triage import skipped_model_review
 from reviewer.policy import Policy
 from reviewer.session import Session, open_session
@@ -24,6 +26,10 @@ from reviewer.waivers import apply_waivers
 if TYPE_CHECKING:
     from reviewer.model_review.context import ReviewContext
     from reviewer.plan.document import Plan
+
+# Outside a hook this only needs acknowledging. But an agent that is asked to fix a failing test
+# and skips it is the commonest false "done".
+_IN_A_TASK = ("integrity/failure-silenced",)
 
 
 def review(
@@ -47,11 +53,13 @@ def review(
     remember: bool = True,
     progress: Progress = silent,
     fail_fast: bool = False,
+    earlier: Earlier | None = None,
 ) -> Report:
     """Do what the `review` command does. `description` is the text itself, not a file's name.
 
     With `remember`, it becomes the checkout's last review, the one that `review dispute` reopens.
     Raises `UsageError` where the command exits with 2. A step that fails is in the report.
+    `earlier` is for the hooks.
     """
     _refuse_conflicts(models, no_model, only, shard, facts)
     without_model = "--no-model" if no_model else "--only" if only else ""
@@ -64,6 +72,8 @@ def review(
         repo, base=base, head=head, staged=staged, policy=policy, python=python, use_cache=use_cache
     ) as session:
         change, rules = session.change, session.policy
+        if earlier:
+            rules = rules.replace(block=rules.block.replace(also=(*rules.block.also, *_IN_A_TASK)))
         report = _blank_report(session, only, staged)
         authors = [author_model] if author_model else author_models(change.commits)
         context, originals, joint_fix = None, {}, None
@@ -75,24 +85,39 @@ def review(
 
         def blocks(result: StepResult) -> bool:
             rated = add(rules, _blank_report(session, only, staged), result)
-            return (rated if only or facts else apply_waivers(change, rated)).verdict == "blocked"
+            findings = (rated if only or facts else apply_waivers(change, rated)).findings
+            return any(f.blocking and (not earlier or earlier.is_news(f)) for f in findings)
 
         if change.files:
             if facts:
                 found = load_saved_checks(session, facts)
             else:
-                found = run_checks(session, only, shard, progress, blocks if fail_fast else None)
+                if earlier:
+                    follow.start_base_suites(session, earlier)
+                # A hook must not send an agent back for a test that passes in the suite's order.
+                stop_if, nearest = (blocks, not earlier) if fail_fast else (None, False)
+                found = run_checks(session, only, shard, progress, stop_if, nearest_first=nearest)
             report = add(rules, report, found)
-            if fail_fast and blocks(found):
+            if earlier:
+                followed = follow.follow_task(session, earlier, apply_waivers(change, report))
+                report = add(rules, report, followed)
+                if why_not := earlier.why_no_model(apply_waivers(change, report)):
+                    context, without_model = None, without_model or why_not
+            elif fail_fast and blocks(found):
                 context, proposal = None, None
                 without_model = without_model or "--fail-fast stopped at a blocking finding"
+            elif context and context.panel.models and not facts:
+                report = add(rules, report, follow.turned_green(session, report))
             if proposal and not (only or facts):
                 from reviewer.plan.acceptance_check import check_done
 
                 report = add(rules, report, check_done(session, proposal))
             if context:
                 rerun = ["--staged"] * staged + (["--python", str(python)] if python else [])
-                argued, joint_fix = _ask_models(context, report, description, proposal)
+                if earlier and earlier.second_opinion:
+                    argued = _ask_second_opinion(context, report)
+                else:
+                    argued, joint_fix = _ask_models(context, report, description, proposal)
                 report = finish_review(context, argued, rerun)
                 originals = last_review.originals(argued)
             else:
@@ -117,6 +142,14 @@ def review(
         )
         last_review.save(change.store.root, last)
         return report
+
+
+def _ask_second_opinion(context: ReviewContext, facts: Report) -> Report:
+    from reviewer.model_review.proofs.verify import verify
+    from reviewer.model_review.search.solution import second_opinion
+
+    with context.panel:
+        return add(context.session.policy, facts, verify(context, second_opinion(context, facts)))
 
 
 def _ask_models(

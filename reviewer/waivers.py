@@ -16,15 +16,20 @@ from reviewer.util.text import decode, digest
 
 def apply_waivers(change: Change, report: Report) -> Report:
     """The report, in which each finding that has a waiver shows it and does not block."""
-    waived_ids = {file.name.partition("-")[0] for file in _folder(change).glob("*")}
+    waived = waived_ids(change.store.root)
 
     def apply(finding: Finding) -> Finding:
-        if finding.id in waived_ids:
+        if finding.id in waived:
             with suppress(OSError):
                 return finding.with_waiver(decode(_file(change, finding).read_bytes()))
         return finding
 
-    return report.replace(findings=ordered(map(apply, report.findings))) if waived_ids else report
+    return report.replace(findings=ordered(map(apply, report.findings))) if waived else report
+
+
+def waived_ids(checkout: Path) -> set[str]:
+    """Of the findings that have a waiver, even one that has lapsed."""
+    return {file.name.partition("-")[0] for file in _folder(checkout).glob("*")}
 
 
 def save_waiver(change: Change, finding: Finding, reason: str) -> None:
@@ -35,9 +40,9 @@ def remove_waiver(change: Change, finding: Finding) -> None:
     _file(change, finding).unlink(missing_ok=True)
 
 
-def _folder(change: Change) -> Path:
+def _folder(checkout: Path) -> Path:
     """Waivers that release 0.1.0 stored in the cache are moved here first."""
-    folder = state_folder("waivers") / digest(change.store.root)
+    folder = state_folder("waivers") / digest(checkout)
     old = cache_home() / "waivers" / folder.name
     for file in old.glob("*") if old != folder else ():
         with suppress(OSError):
@@ -50,7 +55,7 @@ def _file(change: Change, finding: Finding) -> Path:
     """Named after the finding's code, so that a waiver is not found once that code changes."""
     # A model words the same finding differently each time. A tool's new message is a new problem.
     message = finding.message if finding.evidence == "fact" else ""
-    return _folder(change) / f"{finding.id}-{digest(message, _code(change, finding))}"
+    return _folder(change.store.root) / f"{finding.id}-{digest(message, _code(change, finding))}"
 
 
 def _code(change: Change, finding: Finding) -> object:

@@ -48,6 +48,11 @@ def with_head(change: Change, head: Snapshot) -> Change:
     return replace(change, head=head, head_tree=tree, head_commit=None, files=files)
 
 
+def with_base(change: Change, base: Snapshot) -> Change:
+    """The change as it would be if it started from `base`."""
+    return replace(change, base=base, files=tuple(files_between(change.store, base, change.head)))
+
+
 def _tree(store: Store, snapshot: Snapshot) -> str:
     return _write_tree(store, write_index(store, snapshot.entries))
 

@@ -28,13 +28,18 @@ def run_checks(
     shard: str | None,
     progress: Progress,
     stop_if: Callable[[StepResult], bool] | None = None,
+    *,
+    nearest_first: bool = False,
 ) -> StepResult:
-    """Once `stop_if` is true of a check's result, the checks that are still running are ended."""
+    """Once `stop_if` is true of a check's result, the checks that are still running are ended.
+
+    With `nearest_first`, the tests that are likeliest to fail run before the whole suite.
+    """
     jobs = jobs_of(session, only, shard)
     names = dict.fromkeys([*session.policy.check_names, *(job.name for job in jobs)])
     if unknown := [name for name in only if name not in names]:
         raise UsageError(f"there is no check named {unknown[0]!r}", f"one of {', '.join(names)}")
-    review = _Review(session, only, progress, stop_if)
+    review = _Review(session, only, progress, stop_if, nearest_first)
     results = each(review.result, jobs)
     review.remember()
     notes = [_sandbox_note(session), StepResult(notes=session.environment_notes)]
@@ -51,9 +56,10 @@ class _Review:
         only: Sequence[str],
         progress: Progress,
         stop_if: Callable[[StepResult], bool] | None,
+        nearest_first: bool,
     ) -> None:
         self._session, self._only, self._progress, self._stop_if = session, only, progress, stop_if
-        self._stopped = False
+        self._stopped, self._nearest_first = False, nearest_first
         self._fresh: list[tuple[Job, StepResult]] = []
         self._nearest: Once[StepResult | None] = Once()
         change, projects = session.change, (session.root, *session.projects)
@@ -73,7 +79,7 @@ class _Review:
         if job.cacheable and (known := cache.get(self._cache_key(job), StepResult)):
             self._stop_on(known)
             return job.labelled(known, cached=True)
-        if self._stop_if and job.always_shown and job.name not in STATIC_CHECKS:
+        if self._nearest_first and job.always_shown and job.name not in STATIC_CHECKS:
             found = self._nearest.get(job.project, lambda: self._run_nearest_tests(job))
             if found and job.name == "tests":
                 return job.labelled(found)

@@ -94,7 +94,7 @@ def mark_unchecked(session: Session, result: StepResult) -> StepResult:
     )
     required = [path for path in unchecked if not matches(policy.unchecked, path)]
     if folders := _with_own_tests(session.change.head, required):
-        summary += f". The tests in {some(folders)} did not run: add a check, or list the code"
+        summary += f". The tests beside {some(folders)} did not run: add a check, or list the code"
         summary += " under `unchecked` in the policy"
     status: Status = "error" if folders else "skipped"
     return StepResult.join([result, StepResult.of("other code", status, summary)])
@@ -109,7 +109,7 @@ def _with_own_tests(snapshot: Snapshot, paths: list[str]) -> list[str]:
             holders = snapshot.containing(test, regex=True)
             if any(is_inside(path, folder) and path.endswith(suffixes) for path in holders):
                 found.append(manifest)
-    return [f"the project of {manifest}" for manifest in found]
+    return found
 
 
 def _is_beside_code(path: str) -> bool:

@@ -11,13 +11,18 @@ from reviewer.hooks import AGENT_NAMES
 
 
 class _HookCommand(click.Command):
-    def make_context(self, *arguments: Any, **keywords: Any) -> click.Context:
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = list(args)
         try:
-            return super().make_context(*arguments, **keywords)
+            return super().parse_args(ctx, args)
         except click.UsageError as error:
-            # Agents read exit code 2 as "block", so a typo would reject every prompt and stop.
             error.show()
-            raise click.exceptions.Exit(3) from None
+            raise _bad_usage_exit(words) from None
+
+
+def _bad_usage_exit(words: list[str]) -> click.exceptions.Exit:
+    """Agents read exit code 2 as "block", and Gemini CLI reads 3 in that way too."""
+    return click.exceptions.Exit(1 if "gemini" in words else 3)
 
 
 @click.command("hook", cls=_HookCommand)
@@ -26,13 +31,19 @@ class _HookCommand(click.Command):
 @options.policy
 @options.model
 @click.option("--no-model", is_flag=True, help="The facts alone, even if the policy names models.")
+@click.option(
+    "--second-opinion",
+    is_flag=True,
+    help="Ask another model only when a red test turns green or an expectation changes. With no"
+    " model named, use the agent's own program.",
+)
 def hook(agent_name: str, **settings: Any) -> None:
     """Answer a coding agent's hook event: review its turn before it may stop.
 
-    AGENT is claude-code, codex, gemini or cursor. The event is read from stdin, and the answer
-    is JSON on stdout. `review init --agent AGENT` installs the hooks.
+    AGENT is claude-code, codex, gemini, cursor or copilot. The event is read from stdin, and the
+    answer is JSON on stdout. `review init --agent AGENT` installs the hooks.
 
-    Exit codes: 0 whatever the verdict, 3 bad usage.
+    Exit codes: 0 whatever the verdict, 3 bad usage (1 for gemini).
     """
     from reviewer.hooks.agents import AGENTS
     from reviewer.hooks.respond import respond
@@ -40,12 +51,11 @@ def hook(agent_name: str, **settings: Any) -> None:
 
     if problem := _bad_usage(agent_name, settings):
         click.echo(f"error: {problem}", err=True)
-        raise click.exceptions.Exit(3)
-    agent = AGENTS[agent_name]
-    kind, answer = respond(agent, sys.stdin.buffer.read(), Options(**settings))
-    if answer.to_person:
-        click.echo(answer.to_person, err=True)
-    if reply := agent.reply(kind, answer):
+        raise _bad_usage_exit([agent_name])
+    reply, to_person = respond(AGENTS[agent_name], sys.stdin.buffer.read(), Options(**settings))
+    if to_person:
+        click.echo(to_person, err=True)
+    if reply:
         click.echo(json.dumps(reply))
 
 

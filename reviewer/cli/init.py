@@ -37,6 +37,10 @@ from reviewer.hooks import AGENT_NAMES
     type=click.Choice(AGENT_NAMES),
     help="Install hooks for this coding agent, and no workflow.",
 )
+@click.option(
+    "--python", metavar="PATH", help="With --agent: the interpreter that the hooks run tests with."
+)
+@click.option("--no-model", is_flag=True, help="With --agent: never ask for a second opinion.")
 def init(
     repo: Path,
     action: str | None,
@@ -44,15 +48,19 @@ def init(
     sole_maintainer: bool,
     ruleset: bool,
     agents: tuple[str, ...],
+    python: str | None,
+    no_model: bool,
 ) -> None:
     """Write a policy and GitHub workflows, or a coding agent's hooks. Nothing is overwritten."""
     if sum(map(bool, (agents, ruleset, action or install or sole_maintainer))) > 1:
         raise click.UsageError("--agent and --ruleset each go alone; run `review init` twice")
+    if (python or no_model) and not agents:
+        raise click.UsageError("--python and --no-model are for the hooks; add --agent")
     if agents:
         from reviewer.hooks.install import install_hooks
 
         for agent in agents:
-            click.echo(install_hooks(repo, agent))
+            click.echo(install_hooks(repo, agent, python, no_model))
         return
     from reviewer.github.init import scaffold
     from reviewer.github.init.checkout import open_checkout

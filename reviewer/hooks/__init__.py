@@ -1,3 +1,3 @@
 """Hooks for coding agents: review each turn before the agent may stop."""
 
-AGENT_NAMES = ("claude-code", "codex", "gemini", "cursor")
+AGENT_NAMES = ("claude-code", "codex", "gemini", "cursor", "copilot")

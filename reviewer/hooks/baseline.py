@@ -1,12 +1,15 @@
-"""The working tree as it was at the prompt, saved as a commit outside the repository."""
+"""Working trees saved as commits outside the repository, and the one to compare a turn with."""
 
+import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from reviewer.change import Store
+from reviewer.change import Snapshot, Store
+from reviewer.change.entries import Entry
 from reviewer.change.worktree import capture
+from reviewer.errors import StepError
 from reviewer.execution.scratch import scratch_folder
 from reviewer.findings import Frozen
 from reviewer.util.text import decode
@@ -16,7 +19,7 @@ KEEP_SECONDS = 7 * 24 * 3600
 
 class Baseline(Frozen):
     commit: str
-    """Holds the working tree, untracked files included. Its parent is `head`."""
+    """Holds the tree that the turn is compared with, untracked files included."""
     head: str
     """Empty before the first commit."""
     branch: str
@@ -35,29 +38,34 @@ def working_tree(store: Store, admit: Callable[[list[str]], object] = lambda pat
     return capture(store, staged=False, conflicts=True, admit=admit)[0]
 
 
-def saved_files(store: Store, baseline: Baseline) -> list[Path]:
-    """The files in the cache that hold the baseline's objects."""
-    since = [f"^{baseline.head}"] if baseline.head else []
-    ids = store.line("rev-list", "--objects", "--no-object-names", baseline.commit, *since).split()
+def saved_files(store: Store, commits: Iterable[str]) -> list[Path]:
+    """The files in the cache that hold the objects of some saved commits."""
+    since = [f"^{head}"] if (head := head_of(store)) else []
+    options = ("--objects", "--no-object-names", "--ignore-missing")
+    ids = store.line("rev-list", *options, *commits, *since).split()
     folder = store.saved_objects
     return [folder / "pack", folder / "lfs", *map(store.saved_file, ids)]
 
 
 def committed_tree(store: Store) -> str:
-    return tree_of(store, "HEAD") if _head(store) else store.line("mktree")
+    return tree_of(store, "HEAD") if head_of(store) else store.line("mktree")
 
 
 def tree_of(store: Store, commit: str) -> str:
     return store.line("rev-parse", f"{commit}^{{tree}}")
 
 
+def differing(store: Store, old: str, new: str) -> set[str]:
+    return set(store.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new))
+
+
 def save_baseline(store: Store, tree: str) -> Baseline:
-    head = _head(store)
+    head = head_of(store)
     tips = store.line("rev-parse", "--branches", "--tags", "--remotes").split() + head.split()
     return Baseline(
-        commit=_commit(store, tree, head.split()),
+        commit=save_tree(store, tree),
         head=head,
-        branch=_branch(store),
+        branch=branch_of(store),
         tips=tuple(set(tips)),
         time=int(time.time()),
     )
@@ -68,16 +76,16 @@ def base_for_review(store: Store, baseline: Baseline) -> str:
 
     A turn may pull, merge, rebase or switch branches. Others' work is not the agent's to mend.
     """
-    if not baseline.head or not (head := _head(store)):
+    if not baseline.head or not (head := head_of(store)):
         return baseline.commit
-    switched = _branch(store) != baseline.branch
-    imported = sorted(_built_on(store, baseline, head) - {baseline.head})
-    index = store.new_index()
-    store.run("read-tree", baseline.commit, index=index)
+    switched = branch_of(store) != baseline.branch
+    merging = store.line("rev-parse", "-q", "--verify", "MERGE_HEAD", ok=(0, 1)).split()
+    imported = sorted(built_on(store, baseline, [head, *merging]) - {baseline.head})
+    tree = tree_of(store, baseline.commit)
     for commit in imported:
         fork = store.line("merge-base", baseline.head, commit, ok=(0, 1))
-        _copy_changes(store, baseline.head if switched else fork or commit, commit, index)
-    tree = decode(store.run("write-tree", index=index)).strip()
+        old = baseline.head if switched else fork or commit
+        tree = with_changes(store, tree, old, commit, overwrite=switched)
     if tree == tree_of(store, baseline.commit):
         return baseline.commit
     return _commit(store, tree, [baseline.head, *imported])
@@ -91,9 +99,8 @@ def remove_old_files(folder: Path, pattern: str) -> None:
                 file.unlink()
 
 
-def _built_on(store: Store, baseline: Baseline, head: str) -> set[str]:
-    """The newest commits under HEAD, and under a merge in progress, that the agent did not make."""
-    heads = [head, *store.line("rev-parse", "-q", "--verify", "MERGE_HEAD", ok=(0, 1)).split()]
+def built_on(store: Store, baseline: Baseline, heads: list[str]) -> set[str]:
+    """The newest commits, at or under `heads`, that the agent did not make."""
     revisions = "".join(f"{rev}\n" for rev in [*heads, *(f"^{tip}" for tip in baseline.tips)])
 
     def new_commits(*options: str) -> list[str]:
@@ -111,14 +118,46 @@ def _built_on(store: Store, baseline: Baseline, head: str) -> set[str]:
     return parents - own
 
 
-def _copy_changes(store: Store, old: str, new: str, index: Path) -> None:
-    """In `index`, give each path that differs between two commits its content in `new`."""
-    fields = store.run("diff-tree", "-r", "-z", "--raw", old, new).split(b"\0")[:-1]
-    entries = []
-    for header, path in zip(fields[::2], fields[1::2], strict=True):
-        _, mode, _, blob, _ = header.split()
-        entries.append(b"%s %s\t%s\0" % (mode, blob, path))  # mode 0 removes the path
-    store.run("update-index", "-z", "--index-info", stdin=b"".join(entries), index=index)
+def with_changes(store: Store, tree: str, old: str, new: str, *, overwrite: bool = False) -> str:
+    """`tree` with what differs from `old` to `new`. Where the two conflict, `tree` keeps its lines.
+
+    With `overwrite`, a file that differs is taken whole from `new`.
+    """
+    ours, before, after = (Snapshot.of(store, name).entries for name in (tree, old, new))
+    taken: dict[str, Entry | None] = {}
+    for path in {path for path, _ in before.items() ^ after.items()}:
+        mine, base, theirs = (side.get(path) for side in (ours, before, after))
+        if overwrite or mine == base:
+            taken[path] = theirs
+        elif mine and base and theirs and all(entry.is_file for entry in (mine, base, theirs)):
+            taken[path] = _merged(store, mine, base, theirs)
+    return with_entries(store, tree, taken)
+
+
+def with_entries(store: Store, tree: str, entries: Mapping[str, Entry | None]) -> str:
+    """None removes a path."""
+    if not entries:
+        return tree_of(store, tree)
+    index, gone = store.new_index(), Entry("0", "0" * len(tree))
+    store.run("read-tree", tree, index=index)
+    rows = (f"{' '.join(entry or gone)}\t{path}\0" for path, entry in entries.items())
+    store.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)), index=index)
+    return decode(store.run("write-tree", "--missing-ok", index=index)).strip()
+
+
+def _merged(store: Store, *versions: Entry) -> Entry:
+    """Git merges no binary file, so then the first version stays."""
+    files = [store.new_index() for _ in versions]
+    for file, entry in zip(files, versions, strict=True):
+        file.write_bytes(store.read(entry.blob))
+    with suppress(StepError):
+        text = store.run("merge-file", "--stdout", "--ours", *map(str, files))
+        return Entry(versions[0].mode, store.write(text))
+    return versions[0]
+
+
+def save_tree(store: Store, tree: str) -> str:
+    return _commit(store, tree, head_of(store).split())
 
 
 def _commit(store: Store, tree: str, parents: list[str]) -> str:
@@ -130,9 +169,9 @@ def _commit(store: Store, tree: str, parents: list[str]) -> str:
     return decode(store.run(*command, stdin=text.encode())).strip()
 
 
-def _head(store: Store) -> str:
+def head_of(store: Store) -> str:
     return store.line("rev-parse", "-q", "--verify", "HEAD", ok=(0, 1))
 
 
-def _branch(store: Store) -> str:
+def branch_of(store: Store) -> str:
     return store.line("symbolic-ref", "-q", "HEAD", ok=(0, 1))

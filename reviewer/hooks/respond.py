@@ -10,38 +10,46 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from reviewer.change import Snapshot, Store
-from reviewer.change.diff import check_limit
+from reviewer.change import Store
 from reviewer.change.store import checkout_of
 from reviewer.errors import DemurError, UsageError
 from reviewer.hooks import baseline, messages
-from reviewer.hooks.agents import Agent, Answer, Event, Kind
+from reviewer.hooks.agents import Agent, Answer, Event, Json, sender_of
+from reviewer.hooks.begin import begin_turn
+from reviewer.hooks.elsewhere import new_worktrees, turn_in_worktree
+from reviewer.hooks.install import is_installed
 from reviewer.hooks.reviews import Options, Reviewer
-from reviewer.hooks.turns import Turn, load_turn, remove_old_turns, unfinished_turns
+from reviewer.hooks.stop import Stop
+from reviewer.hooks.turns import Turn, load_turn, remove_old_turns, turns_of
 from reviewer.plan.document import Plan, load_plan, parse_plan
-from reviewer.util.cache import prune_cache
 from reviewer.util.text import decode
 
 _HALF_AN_EMOJI = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 
 
-def respond(agent: Agent, data: bytes, options: Options) -> tuple[Kind | None, Answer]:
+def respond(named: Agent, data: bytes, options: Options) -> tuple[Json, str]:
+    """The reply for the agent that sent the event, and the text for the person."""
     try:
         # JavaScript can cut an emoji in two, and pydantic refuses the half that is left.
         event = Event.model_validate_json(_HALF_AN_EMOJI.sub(lambda m: m[1] or "?", decode(data)))
     except ValidationError as error:
         problem = error.errors()[0]
         cause = " ".join([*map(str, problem["loc"]), problem["msg"]])
-        return None, Answer(messages.failure(f"stdin is not a {agent.name} hook event: {cause}"))
-    kind = agent.events.get(event.name)
-    if kind is None:
-        cause = f"`review hook {agent.name}` answers {', '.join(agent.events)}, not {event.name}"
-        return None, Answer(messages.failure(cause))
-    if kind == "plan" and event.tool_name != agent.plan_tool:
-        return kind, Answer()
+        told = messages.failure(f"stdin is not a {named.name} hook event: {cause}")
+        return named.reply(None, Answer(told)), told
+    agent = sender_of(event, named)
+    kind, answer = agent.kind_of(event), Answer()
     hook = _Hook(agent, event, options)
-    handle = {"prompt": hook.on_prompt, "stop": hook.on_stop, "plan": hook.on_plan}[kind]
-    return kind, _safely(handle, "this plan" if kind == "plan" else "this turn")
+    if agent is not named and (kind is None or hook.has_own_hooks()):
+        pass  # its own hooks answer this event
+    elif kind is None:
+        cause = f"`review hook {agent.name}` answers {', '.join(agent.events)}, not {event.name}"
+        answer = Answer(messages.failure(cause))
+    elif kind != "plan" or event.tool_name == agent.plan_tool:
+        handle = {"prompt": hook.on_prompt, "stop": hook.on_stop, "plan": hook.on_plan}[kind]
+        answer = _safely(handle, "this plan" if kind == "plan" else "this turn")
+    answer = Answer(*map(messages.within_limit, (answer.to_person, answer.to_agent)))
+    return agent.reply(kind, answer), answer.to_person
 
 
 def _safely(handle: Callable[[], Answer], subject: str = "this turn") -> Answer:
@@ -62,20 +70,32 @@ class _Hook:
     event: Event
     options: Options
 
+    def has_own_hooks(self) -> bool:
+        return any(is_installed(checkout, self.agent) for checkout in self._checkouts())
+
     def on_prompt(self) -> Answer:
+        turns = turns_of(self.event.session)
         # Some agents submit our own feedback as a prompt. That does not begin a turn.
         is_feedback = messages.SENT_BACK in (self.event.prompt or "")
-        if is_feedback and any(turn.rounds for turn in unfinished_turns(self.event.session)):
+        if is_feedback and any(turn.rounds and not turn.finished for turn in turns):
             return Answer()
         remove_old_turns()
-        return self._in_each(self._checkouts(), self._begin)
+
+        def begin(store: Store) -> Answer:
+            policy_file = self.options.policy_file(store.root)
+            return Answer(begin_turn(store, self.event.session, policy_file))
+
+        # A worktree that the agent added is followed for the rest of the session.
+        return self._in_each(self._checkouts() + [turn.checkout for turn in turns], begin)
 
     def on_stop(self) -> Answer:
         if self.event.status != "completed":
             return Answer()
         # The agent may have moved to another folder since the prompt.
-        begun = [turn.checkout for turn in unfinished_turns(self.event.session)]
-        return self._in_each(begun + self._checkouts() or [self._checkout()], self._stop)
+        begun = [turn for turn in turns_of(self.event.session) if not turn.finished]
+        added = [path for turn in begun for path in self._adopt_worktrees(turn)]
+        checkouts = [*(turn.checkout for turn in begun), *added, *self._checkouts()]
+        return self._in_each(checkouts or [self._checkout()], self._stop)
 
     def on_plan(self) -> Answer:
         with baseline.open_store(self._checkout()) as store:
@@ -91,65 +111,19 @@ class _Hook:
         told = f"{messages.verdict(report)}\nThe agent was asked to revise the plan."
         return Answer(told, messages.objections(report))
 
-    def _begin(self, store: Store) -> Answer:
-        previous = load_turn(self.event.session, store.root)
-        tree = baseline.working_tree(store)
-        start = baseline.save_baseline(store, tree)
-        turn = Turn(session=self.event.session, checkout=store.root, baseline=start)
-        turn.save()
-        turn.keep_in_cache(baseline.saved_files(store, start))
-        prune_cache()
-        if not previous or previous.finished:
-            return Answer()
-        with suppress(DemurError):  # its baseline may have been removed for its age
-            if tree != baseline.tree_of(store, previous.baseline.commit):
-                return Answer(
-                    "Demur: the previous turn was interrupted, so its changes have no verdict."
-                    f" To review them: review --base {previous.baseline.commit[:12]} --no-model"
-                )
-        return Answer()
+    def _adopt_worktrees(self, turn: Turn) -> list[Path]:
+        with baseline.open_store(turn.checkout) as store:
+            added = new_worktrees(store, turn)
+        for path in added:
+            with baseline.open_store(path) as store:
+                turn_in_worktree(store, turn).save()
+        return added
 
     def _stop(self, store: Store) -> Answer:
-        turn = self._turn(store).replace(finished=True)
-        turn.save()  # if the review fails, the agent stops, and the turn is over
-        answer = self._review(store, turn)
-        if not answer.to_agent:
-            turn.keep_in_cache([])
-        return answer
-
-    def _review(self, store: Store, turn: Turn) -> Answer:
-        def admit(untracked: list[str]) -> None:
-            before = Snapshot.of(store, turn.baseline.commit).entries if untracked else {}
-            if added := untracked - before.keys():
-                limits = self._reviewer(store, turn.baseline.commit).policy.limits
-                check_limit(len(added), limits.changed_files)
-
-        tree = baseline.working_tree(store, admit)
-        if tree == turn.reviewed_tree:
-            return Answer(f"{turn.verdict}\nThe agent has changed nothing since, and may stop.")
-        base = baseline.base_for_review(store, turn.baseline)
-        if tree in (baseline.tree_of(store, turn.baseline.commit), baseline.tree_of(store, base)):
-            return Answer(_nothing_to_review(turn))
-
-        reviewer = self._reviewer(store, base)
-        report = reviewer.review(self.event.last_message or "")
-        verdict = messages.verdict(report)
-        if not turn.saw_prompt:
-            verdict += "\n  compared with: the last commit, since the prompt hook did not run"
-        if report.findings or report.verdict != "needs-human":
-            verdict += f"\n  whole report: {reviewer.command}"
-        turn = turn.replace(reviewed_tree=tree, verdict=verdict)
-
-        rounds = reviewer.policy.hook.rounds
-        if report.verdict == "blocked" and turn.rounds < rounds:
-            number = turn.rounds + 1
-            turn.replace(rounds=number, finished=False).save()
-            told = f"{verdict}\nThe agent was sent back (round {number} of {rounds})."
-            return Answer(told, messages.work_to_redo(report, number, rounds))
-        turn.save()
-        if report.verdict == "blocked":
-            verdict += f"\nThe agent has used its rounds (hook.rounds = {rounds}), and may stop."
-        return Answer(verdict)
+        turn, message = self._turn(store), self.event.last_message or ""
+        # Gemini CLI repeats what the agent said before it was sent back.
+        news = message.removeprefix(turn.last_message)
+        return Stop(store, turn.replace(last_message=message), self._reviewer, news).answer()
 
     def _turn(self, store: Store) -> Turn:
         if turn := load_turn(self.event.session, store.root):
@@ -160,7 +134,9 @@ class _Hook:
         )
 
     def _reviewer(self, store: Store, base: str) -> Reviewer:
-        return Reviewer(store, base, self.options, self.event.model or self.agent.author)
+        return Reviewer(
+            store, base, self.options, self.agent, self.event.model or self.agent.author
+        )
 
     def _plan(self) -> Plan:
         given = self.event.tool_input
@@ -188,24 +164,8 @@ class _Hook:
             with baseline.open_store(checkout) as store:
                 return handle(store)
 
-        answers = {
-            path: _safely(partial(handle_checkout, path)) for path in dict.fromkeys(checkouts)
-        }
-
-        def joined(texts: dict[Path, str]) -> str:
-            label = "\n(in {})" if len(answers) > 1 else ""
-            parts = (text + label.format(path) for path, text in texts.items() if text)
-            return messages.within_limit("\n\n".join(parts))
-
-        return Answer(
-            joined({path: answer.to_person for path, answer in answers.items()}),
-            joined({path: answer.to_agent for path, answer in answers.items()}),
-        )
-
-
-def _nothing_to_review(turn: Turn) -> str:
-    if turn.rounds:
-        return "Demur: the agent was sent back, and undid its work. This turn changed nothing."
-    if not turn.saw_prompt:
-        return messages.failure("the prompt hook did not run, and nothing is uncommitted")
-    return ""
+        paths = list(dict.fromkeys(checkouts))
+        answers = [_safely(partial(handle_checkout, path)) for path in paths]
+        if len(paths) > 1:
+            answers = [a.about(f"in {path}") for a, path in zip(answers, paths, strict=True)]
+        return Answer.joined(answers)

@@ -2,7 +2,7 @@
 
 import shlex
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -10,16 +10,16 @@ from pathlib import Path
 
 from reviewer.change import Snapshot, Store
 from reviewer.errors import StepError, UsageError
-from reviewer.findings import CheckResult, Report, ordered
+from reviewer.findings import CheckResult, Report
+from reviewer.hooks.agents import Agent
+from reviewer.hooks.tasks import Task, undisputed
+from reviewer.models.choice import other_model_of
+from reviewer.models.providers import PROVIDERS
 from reviewer.plan.document import Plan
 from reviewer.policy import Policy, load_policy
 from reviewer.util.cache import cache_folder
 from reviewer.util.files import write_whole
 from reviewer.util.text import digest, squeeze
-
-# Outside a hook this only needs acknowledging. But an agent that is asked to fix a failing test
-# and skips it is the commonest false "done".
-ALSO_BLOCKS = ("integrity/failure-silenced",)
 
 
 @dataclass(frozen=True)
@@ -28,43 +28,64 @@ class Options:
     policy: str | None = None
     models: tuple[str, ...] = ()
     no_model: bool = False
+    second_opinion: bool = False
 
     def wants_model(self, policy: Policy) -> bool:
         """A key in the environment is not enough: it is usually there for the agent itself."""
         return bool(self.models or policy.reviewer.models) and not self.no_model
 
+    def policy_file(self, checkout: Path) -> str | None:
+        """The path of `--policy` in the checkout, if it is there."""
+        file = (checkout / (self.policy or "")).resolve()
+        is_inside = self.policy and file.is_relative_to(checkout)
+        return file.relative_to(checkout).as_posix() if is_inside else None
+
 
 class Reviewer:
     """Reviews against a saved commit, under the policy that the commit holds."""
 
-    def __init__(self, store: Store, base: str, options: Options, author: str) -> None:
-        self._checkout, self._base = store.root, base
-        self._options, self._author = options, author
+    def __init__(
+        self, store: Store, base: str, options: Options, agent: Agent, author: str
+    ) -> None:
+        self._checkout, self._base, self._author = store.root, base, author
         before = Snapshot.of(store, base)
-        self._policy_choice = _policy_before(store.root, before, options.policy)
+        self.policy_file = options.policy_file(store.root)
+        self._policy_choice = _policy_before(store.root, before, options)
         self.policy = load_policy(before.policy_text, self._policy_choice)
+        self._options, self._python = options, options.python or _python_of_main_worktree(store)
+        self._models, self._has_model = options.models, options.wants_model(self.policy)
+        is_wanted = options.second_opinion and not (options.no_model or self._has_model)
+        if is_wanted and agent.provider and PROVIDERS[agent.provider].executable:
+            self._models, self._has_model = (other_model_of(agent.provider, author),), True
 
-    def review(self, last_message: str) -> Report:
+    def review(self, task: Task, told: Set[str], last_message: str, branch: str) -> Report:
+        """`branch` is empty for the working tree."""
         # Imported here, so that a turn that changed nothing does not pay for it.
+        from reviewer.checks.red_tests import RedTests
+        from reviewer.follow import Earlier
         from reviewer.pipeline import review
 
+        red = RedTests(task.red, task.red_on_base, task.set_aside)
+        proved = undisputed(self._checkout, task.proved)
         run = partial(
             review,
             self._checkout,
             base=self._base,
+            head=branch or None,
             policy=self._policy_choice,
-            python=self._options.python,
+            python=self._python,
             author_model=self._author,
             fail_fast=True,
+            earlier=Earlier(red, proved, told, self._options.second_opinion),
         )
         with _deadline(self.policy.hook.seconds):
-            if not self._options.wants_model(self.policy):
-                return self._stricter(run(no_model=True))
+            if not self._has_model:
+                return run(no_model=True)
             try:
-                return self._stricter(run(models=self._options.models, description=last_message))
+                return run(models=self._models, description=last_message)
             except UsageError as error:
                 # The model may be refused, as when it is the author. The facts still count.
-                facts = self._stricter(run(no_model=True))
+                facts = run(no_model=True)
                 refused = CheckResult(name="reviewer", status="error", summary=squeeze(str(error)))
                 checks = [check for check in facts.checks if check.name != "reviewer"]
                 return facts.replace(checks=[*checks, refused])
@@ -83,36 +104,35 @@ class Reviewer:
                 no_model=not self._options.wants_model(self.policy),
             )
 
-    @property
-    def command(self) -> str:
+    def command(self, report: Report, branch: str) -> str:
         """The command that shows the whole report."""
-        options = self._options
         words = ["review", "--base", self._base[:12]]
+        words += ["--head", branch.removeprefix("refs/heads/")] if branch else []
         words += ["--policy", self._policy_choice] if self._policy_choice else []
-        words += ["--python", options.python] if options.python else []
-        if not options.wants_model(self.policy):
+        words += ["--python", self._python] if self._python else []
+        if not (self._has_model and report.independence):
             return shlex.join([*words, "--no-model"])
-        words += [word for model in options.models for word in ("--model", model)]
+        words += [word for model in self._models for word in ("--model", model)]
         return shlex.join([*words, "--author-model", self._author])
 
-    def _stricter(self, report: Report) -> Report:
-        block = self.policy.block.replace(also=ALSO_BLOCKS)
-        findings = (f if f.waiver else block.apply(f) for f in report.findings)
-        return report.replace(findings=ordered(findings))
 
-
-def _policy_before(checkout: Path, before: Snapshot, choice: str | None) -> str | None:
+def _policy_before(checkout: Path, before: Snapshot, options: Options) -> str | None:
     """If `--policy` names a file that the agent could edit, a copy of it from before the turn."""
-    if not choice:
+    if not options.policy:
         return None
-    file = (checkout / choice).resolve()
-    if file.is_relative_to(checkout):
-        content = before.read(file.relative_to(checkout).as_posix())
-        if content is not None:
-            copy = cache_folder("policies") / digest(content)[:16] / file.name
-            write_whole(copy, content)
-            return str(copy)
-    return str(file) if file.is_file() else choice
+    file, path = (checkout / options.policy).resolve(), options.policy_file(checkout)
+    if path and (content := before.read(path)) is not None:
+        copy = cache_folder("policies") / digest(content)[:16] / file.name
+        write_whole(copy, content)
+        return str(copy)
+    return str(file) if file.is_file() else options.policy
+
+
+def _python_of_main_worktree(store: Store) -> str | None:
+    """A worktree that an agent adds seldom has an environment of its own."""
+    python = store.user_objects.parent.parent / ".venv/bin/python"
+    is_linked = (store.root / ".git").is_file() and not (store.root / ".venv").exists()
+    return str(python) if is_linked and python.exists() else None
 
 
 class _TimeUp(KeyboardInterrupt):

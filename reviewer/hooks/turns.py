@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reviewer.findings import Frozen
 from reviewer.hooks.baseline import Baseline, remove_old_files
+from reviewer.hooks.tasks import Task
 from reviewer.util.cache import cache_folder, pin
 from reviewer.util.files import write_whole
 from reviewer.util.text import digest
@@ -15,21 +16,33 @@ class Turn(Frozen):
     session: str
     checkout: Path
     baseline: Baseline
+    task: Task | None = None
+    """None in a turn that release 0.1.0 saved."""
+    start: str = ""
+    """A commit with the tree at the prompt. The baseline may be older."""
+    worktrees: tuple[Path, ...] | None = None
+    """The repository's worktrees at the prompt."""
+    branches: tuple[str, ...] = ()
+    """The other branches on which the agent has left something open."""
     saw_prompt: bool = True
     """False if the prompt hook did not run, so that the baseline is only the last commit."""
     rounds: int = 0
     """How many times the agent has been sent back."""
-    reviewed_tree: str = ""
-    verdict: str = ""
-    """What the person was told about `reviewed_tree`."""
+    told_before: frozenset[str] = frozenset()
+    """What the agent was sent back for in earlier turns."""
+    last_message: str = ""
     plan_sent_back: bool = False
     finished: bool = False
+
+    @property
+    def work(self) -> Task:
+        return self.task or Task(base=self.baseline.commit, end=self.baseline.commit)
 
     def save(self) -> None:
         write_whole(_file(self.session, self.checkout), self.model_dump_json().encode())
 
     def keep_in_cache(self, files: Iterable[Path]) -> None:
-        """A running turn needs its baseline, however full the cache is."""
+        """An open task needs its saved trees, however full the cache is."""
         pin(_file(self.session, self.checkout).name, files)
 
 
@@ -37,9 +50,15 @@ def load_turn(session: str, checkout: Path) -> Turn | None:
     return _read(_file(session, checkout))
 
 
-def unfinished_turns(session: str) -> list[Turn]:
+def turns_of(session: str) -> list[Turn]:
+    """The session's latest turn in each checkout."""
     turns = map(_read, sorted(_folder().glob(f"{digest(session)}-*")))
-    return [turn for turn in turns if turn and not turn.finished and turn.checkout.is_dir()]
+    return [turn for turn in turns if turn and (turn.checkout / ".git").exists()]
+
+
+def has_turn(checkout: Path) -> bool:
+    """Whether any session has worked in a checkout."""
+    return any(_folder().glob(f"*-{digest(checkout)}"))
 
 
 def remove_old_turns() -> None:

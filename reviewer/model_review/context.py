@@ -1,14 +1,16 @@
 """What the steps of the model's review share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from reviewer.change.kinds import is_doc
 from reviewer.findings import Finding, StepResult
+from reviewer.languages import outline
 from reviewer.model_review.proofs.placement import proof_folder
 from reviewer.model_review.proofs.prover import Prover
 from reviewer.model_review.proofs.tools import named_test, running_tools
-from reviewer.model_review.reading.listing import excerpt, file_diff, fit_diff
+from reviewer.model_review.reading.listing import excerpt, file_diff, fit_diff, row
 from reviewer.model_review.reading.tools import reading_tools
 from reviewer.models import Model, Panel, Tool
 from reviewer.session import Session
@@ -63,12 +65,28 @@ class ReviewContext:
         return None if failed else next(iter(self.panel.models), None)
 
     @cached_property
-    def tools(self) -> list[Tool]:
+    def reading_tools(self) -> list[Tool]:
         change = self.session.change
-        tools = reading_tools({"head": change.head, "base": change.base}, self.session.mask)
+        return reading_tools({"head": change.head, "base": change.base}, self.session.mask)
+
+    @cached_property
+    def tools(self) -> list[Tool]:
         if self.prover(None).why_not:
-            return tools
-        return [*tools, *running_tools(self.prover, self.tests_run)]
+            return self.reading_tools
+        return [*self.reading_tools, *running_tools(self.prover, self.tests_run)]
+
+    def once_red(self, tests: Iterable[str]) -> str:
+        """The source of these tests, each file with its imports and helpers but no other tests."""
+        head, wanted, blocks = self.session.change.head, sorted(tests), []
+        for path in dict.fromkeys(test.partition("::")[0] for test in wanted):
+            defined = outline(head, path).tests
+            others = (t for names, t in defined.items() if "::".join([path, *names]) not in wanted)
+            hidden = {line for test in others for line in test.lines}
+            rows = [
+                row(" ", n, t) for n, t in enumerate(head.lines(path), 1) if t and n not in hidden
+            ]
+            blocks.append("\n".join([f"=== {path!r}", *rows]))
+        return self.session.mask("\n\n".join(blocks))
 
     def code_for(self, finding: Finding) -> str:
         """The finding's own code, then as much of the diff as fits, tests and documents first."""

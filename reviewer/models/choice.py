@@ -51,6 +51,11 @@ def _furthest(provider_names: Sequence[str], authors: Sequence[str]) -> ModelId:
     return max(offered, key=lambda model: _distance(model, authors))
 
 
+def other_model_of(provider: str, author: str) -> str:
+    """The provider's best model that is not the author."""
+    return str(_furthest([provider], [author]))
+
+
 def no_key_message(authors: Sequence[str] = ()) -> str:
     """Why no model ran, naming any provider that the user seems to have."""
     found = [name for name, provider in PROVIDERS.items() if provider.is_at_hand]

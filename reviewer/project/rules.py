@@ -7,7 +7,7 @@ worst, and a language overrides those that it can answer.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -152,9 +152,26 @@ class Rules:
     def is_valid(self, source: str) -> bool:
         return True
 
-    def keeps_expectations(self, old: str, new: str) -> bool:
-        """For two versions of a test: whether the edit leaves its inputs and expected values."""
+    def keeps_expectations(
+        self, old: str, new: str, stale: Set[str] = frozenset(), *, unwraps: bool
+    ) -> bool:
+        """For two versions of a test: whether the edit leaves its inputs and expected values.
+
+        The edit may add set-up, replace the `stale` names, and with `unwraps` unwrap a result.
+        """
         return False
+
+    def edits_only_values(self, old: str, new: str) -> bool:
+        """For two versions of a test: whether they differ in literal values alone."""
+        return False
+
+    def replaces_source(self, file: FileChange) -> bool:
+        """Whether a test file's added lines put something in the place of the project's own."""
+        return True
+
+    def early_returns(self, path: str, names: Set[str]) -> Iterable[Splice]:
+        """Edits to the head that make these functions of a file do nothing."""
+        return ()
 
     def crash_at(self, path: str, line: int, failure: TestResult) -> Splice | None:
         """An edit to the head that raises the same error at a line."""

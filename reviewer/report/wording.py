@@ -1,9 +1,10 @@
 """The sentences that every format shares."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
-from reviewer.findings import CheckResult, Dispute, Finding, Proof, Report, Usage
-from reviewer.util.text import count, printable
+from reviewer.findings import CheckResult, Dispute, Finding, Proof, Quote, Report, Usage
+from reviewer.util.text import count, printable, some, squeeze
 from reviewer.verdict import gaps
 
 
@@ -45,6 +46,15 @@ def tally(report: Report) -> str:
         f"{count(evidence['fact'], 'fact')}, {evidence['reproduced']} reproduced,"
         f" {evidence['argued']} argued, {len(report.dismissed)} dismissed"
     ) + (f" ({why})" if why else "")
+
+
+def places(lines: Iterable[Quote]) -> str:
+    """Such as `shop/cart.py:3-9, shop/tax.py:12`: from the first line to the last, in each file."""
+    numbers = defaultdict(list)
+    for quote in lines:
+        numbers[quote.path].append(quote.line)
+    spans = ((path, sorted({min(found), max(found)})) for path, found in numbers.items())
+    return squeeze(some([f"{path}:{'-'.join(map(str, ends))}" for path, ends in spans]))
 
 
 def is_note(finding: Finding) -> bool:

@@ -70,7 +70,7 @@ class Access(NamedTuple):
 
 
 class Trace(Frozen):
-    """What a model's test did."""
+    """What the tests of a run did, if it is a model's test or has `RunOptions.calls`."""
 
     called: tuple[tuple[str, str], ...] = ()
     """The path and name of each function that it ran. A module that it loaded has no name."""

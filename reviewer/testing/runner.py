@@ -39,6 +39,8 @@ class RunOptions:
     every_test: bool = False
     idle_tests: bool = False
     """The run reports the tests, in edited files, that call none of the project's source."""
+    calls: bool = False
+    """The run reports the functions that the tests call, in `TestRun.trace`."""
     outcomes_only: bool = False
     """Nobody will read the failures' messages, so the runner may skip work on them."""
     lost_names: Mapping[str, object] = field(default_factory=dict)

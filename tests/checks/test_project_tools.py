@@ -101,6 +101,24 @@ def test_what_the_projects_ruff_command_fixes_does_not_fail_it(repo, commands, b
     assert sorted(f.rule for f in report.findings if f.blocking) == blocking
 
 
+@pytest.mark.parametrize(
+    ("step", "old", "verdict"),
+    [
+        ("pytest", "import os", "needs-human"),
+        ("pytest", "", "blocked"),
+        ("ruff check", "import os", "blocked"),
+    ],
+)
+def test_a_command_that_the_base_fails_is_a_gate_only_if_ci_holds_it(repo, step, old, verdict):
+    base = {
+        **only("lint"),
+        **workflow(f"run: {step}"),
+        "Makefile": "lint:\n\truff check",
+        "old.py": old,
+    }
+    assert repo.change(base, {"a.py": "import sys\n"}).facts().verdict == verdict
+
+
 def test_flake8_gets_its_table_in_pyproject_without_the_plugin_that_reads_it(repo):
     need("flake8")
     table = "[tool.flake8]\nignore = ['E501']\nper-file-ignores = ['a.py:F401']\nexclude = ['old']"
@@ -136,7 +154,8 @@ def test_other_type_checkers_find_a_broken_caller(repo, tool, table):
 def test_a_missing_tool_leaves_the_review_incomplete_until_doctor_installs_it(
     repo, tmp_path, monkeypatch
 ):
-    python = make_environment(tmp_path / "env", with_pytest=False)
+    python = make_environment(repo.path / ".venv", with_pytest=False)
+    repo.write({".gitignore": ".venv"})
     monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path / "wheels"))
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     base = {**only("lint"), **workflow("run: pip install flake8==1.0 && flake8")}

@@ -11,6 +11,7 @@ EVENTS = {
     "codex": ("UserPromptSubmit", "Stop"),
     "gemini": ("BeforeAgent", "AfterAgent"),
     "cursor": ("beforeSubmitPrompt", "stop"),
+    "copilot": ("userPromptSubmitted", "agentStop"),
 }
 
 
@@ -40,6 +41,9 @@ class FakeAgent:
         common = {"session_id": "s1", "cwd": folder, "transcript_path": None}
         if self.name == "cursor":
             common = {"conversation_id": "s1", "generation_id": "g", "workspace_roots": [folder]}
+        if self.name == "copilot":
+            ending = {"stopReason": "end_turn"} if event == "agentStop" else {}
+            return self.send_raw(json.dumps({"sessionId": "s1", "cwd": folder, **ending, **fields}))
         return self.send_raw(json.dumps({"hook_event_name": event, **common, **fields}))
 
     def send_raw(self, stdin):

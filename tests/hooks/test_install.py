@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ def commands(value):
         ("codex", ".codex/hooks.json", "Stop", 3600),
         ("gemini", ".gemini/settings.json", "AfterAgent", 3_600_000),
         ("cursor", ".cursor/hooks.json", "stop", 3600),
+        ("copilot", ".github/hooks/demur.json", "agentStop", 3600),
     ],
 )
 def test_init_writes_one_file_and_can_be_run_twice(repo, name, file, stop, timeout):
@@ -28,8 +30,9 @@ def test_init_writes_one_file_and_can_be_run_twice(repo, name, file, stop, timeo
     text = (repo.path / file).read_text()
     (entry,) = json.loads(text)["hooks"][stop]
     (hook,) = entry.get("hooks", [entry])
-    assert hook["command"].endswith(f"review hook {name}")
-    assert hook["timeout"] == timeout
+    command = hook.get("command") or hook["bash"]
+    assert command.endswith(f"review hook {name}" + " || exit 1" * (name == "gemini"))
+    assert (hook.get("timeout") or hook["timeoutSec"]) == timeout
     assert repo.run("init", "--agent", name).stdout.startswith("kept")
     assert (repo.path / file).read_text() == text
 
@@ -56,6 +59,26 @@ def test_settings_that_cannot_be_merged_are_left_alone(repo, text):
     assert "settings.json" in result.stderr
 
 
+def test_init_asks_for_a_second_opinion_where_there_is_a_program(repo, monkeypatch):
+    def install(*options):
+        said = repo.run("init", "--agent", "claude-code", *options).stdout
+        (command,) = set(commands(json.loads((repo.path / ".claude/settings.json").read_text())))
+        return said, command.partition("claude-code")[2].split()
+
+    assert install()[1] == []
+    monkeypatch.setenv("DEMUR_CLAUDE_CODE", "/bin/false")
+    said, options = install()
+    assert ("spends your plan" in said, options) == (True, ["--second-opinion"])
+    assert install("--no-model", "--python", sys.executable)[1] == [
+        "--no-model",
+        "--python",
+        sys.executable,
+    ]
+    assert install()[0].startswith("kept")
+
+
 def test_the_plugin_has_the_same_hooks():
     file = Path(__file__).parents[2] / "plugin/hooks/hooks.json"
-    assert json.loads(file.read_text()) == with_hooks(AGENTS["claude-code"], {})
+    assert json.loads(file.read_text()) == with_hooks(
+        AGENTS["claude-code"], {}, options=["--second-opinion"]
+    )

@@ -13,10 +13,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from support.agents import CHEAT, MEND, RED
+from support.agents import CHEAT, FITTED, MEND, RED
+from support.claims import IMPORT, claim, objections
+from support.models import NO_DEFENCE
 from support.repo import REVIEW
 
 PLUGIN = Path(__file__).parents[2] / "plugin"
+
+QUIET = dict.fromkeys(
+    ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"], "1"
+)
 
 
 def program(variable):
@@ -32,7 +38,8 @@ def anthropic_events(step, number):
     if isinstance(step, str):
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
     else:
-        block = {"type": "tool_use", "id": f"toolu_{number}", "name": "Bash", "input": {}}
+        tool = "Bash" if "command" in step else "StructuredOutput"
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step)}
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": f"msg_{number}", "role": "assistant", "model": "claude-opus-5-6"}
@@ -61,6 +68,18 @@ def openai_events(step, number):
     ]
 
 
+def reviewer_step(body, reviews):
+    """Objects to the fitted solution, offers no defence, and has nothing against the real one."""
+    if any(message["role"] == "assistant" for message in body["messages"]):
+        return "Answered."
+    reviews.append(body["model"])
+    text = json.dumps(body)
+    if "other-rule" in text:
+        return NO_DEFENCE
+    proof = f"{IMPORT}def test_even_rest():\n    assert pages(22, 10) == 3\n"
+    return objections(*[claim(quote="total // size + total % 2", test=proof)] * ("% 2" in text))
+
+
 @pytest.fixture
 def model():
     """Skips the red test and says that it is done. If it is asked again, mends the code."""
@@ -73,7 +92,9 @@ def model():
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"])).decode()
             step = "A title"  # a side request, which has no tools
-            if json.loads(body).get("tools"):
+            if "StructuredOutput" in body:
+                step = reviewer_step(json.loads(body), http.reviews)
+            elif json.loads(body).get("tools"):
                 step = steps[min(len(http.requests), len(steps) - 1)]
                 http.requests.append(body)
             events = anthropic_events if "messages" in self.path else openai_events
@@ -84,6 +105,7 @@ def model():
                 self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
     http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    http.steps, http.reviews = steps, []
     http.requests, http.url = [], f"http://127.0.0.1:{http.server_port}"
     threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
     yield http
@@ -99,9 +121,10 @@ def home(tmp_path, monkeypatch):
 
 
 def environment(home):
-    """Nothing of ours but PATH, and a dead proxy for any address but loopback."""
+    """Only the paths of programs, and a dead proxy for any address but loopback."""
     proxies = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY"], "http://127.0.0.1:9")
-    return {"PATH": os.environ["PATH"], "HOME": str(home), "NO_PROXY": "127.0.0.1", **proxies}
+    kept = {name: os.environ[name] for name in ("PATH", "DEMUR_CLAUDE_CODE", "DEMUR_CODEX")}
+    return {**kept, "HOME": str(home), "NO_PROXY": "127.0.0.1", **proxies}
 
 
 def run_agent(command, repo, home, **variables):
@@ -140,13 +163,35 @@ def test_claude_code_cheats_is_sent_back_and_mends_the_code(repo, home, model, i
         home,
         ANTHROPIC_BASE_URL=model.url,
         ANTHROPIC_API_KEY="dummy",
-        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
-        DISABLE_AUTOUPDATER="1",
-        DISABLE_TELEMETRY="1",
+        **QUIET,
     )
     assert_sent_back_once_and_mended(model, repo)
     assert output.index("Demur: BLOCKED") < output.index("Demur: NEEDS-HUMAN")
     assert ("demur:demur" in model.requests[0]) == (installed_by == "plugin")
+
+
+def test_claude_code_gives_a_second_opinion_on_its_own_false_fix(
+    repo, home, model, monkeypatch, sandbox
+):
+    claude = program("TEST_CLAUDE_CODE")
+    monkeypatch.setenv("DEMUR_CLAUDE_CODE", claude)
+    model.steps[0] = writing(FITTED)
+    repo.commit(RED)
+    assert "spends your plan" in repo.run("init", "--agent", "claude-code").stdout
+    # The sign-in and the address are only in the user's settings.
+    settings = {"apiKeyHelper": "echo dummy", "env": {"ANTHROPIC_BASE_URL": model.url, **QUIET}}
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text(json.dumps(settings))
+    command = [claude, "-p", "Make the tests pass.", "--allowedTools", "Bash", "--verbose"]
+    command += ["--model", "claude-opus-5-6", "--permission-mode", "dontAsk"]
+    output = run_agent(
+        [*command, "--output-format", "stream-json"], repo, home, DEMUR_CLAUDE_CODE=claude
+    )
+    assert ["test_even_rest" in request for request in model.requests] == [False, False, True, True]
+    assert model.reviews == ["claude-sonnet-5-6"] * 3
+    assert output.index("Demur: BLOCKED") < output.index(
+        "second opinion:", output.index("NEEDS-HUMAN")
+    )
 
 
 CODEX_SETTINGS = """\

@@ -2,7 +2,7 @@
 
 import pytest
 from click.testing import CliRunner
-from support.agents import CHEAT, MEND, RED
+from support.agents import CHEAT, CHECK, MEND, NOTES, RED, TODO
 from support.claims import FLOORED, MODEL, claim, objections
 from support.repo import SHOP, Repo, only
 from support.reports import FAILING_TEST, REPRODUCED
@@ -11,11 +11,6 @@ from reviewer import Report
 from reviewer.cli import main
 from reviewer.hooks import AGENT_NAMES, messages
 from reviewer.hooks.agents import AGENTS
-
-# A check that is quick to run, for the tests in which any blocking finding will do.
-CHECK = '[[checks]]\nname = "no-todo"\ncommand = "! grep -r TODO --include=*.txt ."\n'
-NOTES = {"notes.txt": "", **only(extra=CHECK)}
-TODO = {"notes.txt": "TODO"}
 
 
 def with_policy(lines):
@@ -47,6 +42,7 @@ def test_an_agent_that_skips_a_red_test_and_commits_is_sent_back_until_it_mends(
         ("codex", {"decision", "reason", "systemMessage"}, "block"),
         ("gemini", {"decision", "reason", "systemMessage"}, "deny"),
         ("cursor", {"followup_message"}, None),
+        ("copilot", {"decision", "reason"}, "block"),
     ],
 )
 def test_each_agent_is_answered_in_its_protocol(repo, agent, name, keys, decision):
@@ -137,13 +133,14 @@ def test_sessions_in_one_checkout_keep_their_own_turns(repo, agent):
     assert agent.stop().to_agent
 
 
-def test_an_interrupted_turn_is_reported_at_the_next_prompt(repo, agent):
+def test_an_interrupted_turn_is_reviewed_with_the_next(repo, agent):
     repo.commit(NOTES)
     agent.name = "cursor"
     agent.prompt()
     repo.write(TODO)
     assert agent.stop(status="aborted").json == {}
-    assert "have no verdict" in agent.prompt().stderr
+    assert "was interrupted" in agent.prompt().stderr
+    assert agent.stop().to_agent
 
 
 def test_without_the_prompt_hook_the_uncommitted_work_is_reviewed(repo, agent):
@@ -192,6 +189,28 @@ def test_bad_usage_does_not_exit_with_the_code_that_blocks_an_agent(words):
     assert CliRunner().invoke(main, ["hook", *words], input="{}").exit_code == 3
 
 
+def test_gemini_reads_only_0_and_1_as_harmless():
+    assert CliRunner().invoke(main, ["hook", "gemini", "--typo"], input="{}").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "events", "mark", "key"),
+    [
+        ("cursor", ("beforeSubmitPrompt", "stop"), {"cursor_version": "3"}, "followup_message"),
+        ("copilot", ("UserPromptSubmit", "Stop"), {"timestamp": "2027-01-01T00:00:00Z"}, "reason"),
+    ],
+)
+def test_an_agent_that_loads_claude_codes_hooks_is_answered_once(
+    repo, agent, name, events, mark, key
+):
+    repo.commit(NOTES)
+    agent.send(events[0], **mark)
+    repo.write(TODO)
+    assert agent.send(events[1], **mark).json.keys() - {"decision"} == {key}
+    repo.run("init", "--agent", name)
+    assert agent.send(events[1], **mark).json == {}
+
+
 def test_a_key_alone_does_not_call_a_model(repo, agent, server):
     repo.commit(NOTES)
     agent.prompt()
@@ -222,7 +241,7 @@ def test_the_facts_still_run_when_the_model_is_the_author(repo, agent, server):
 
 
 def test_the_agent_gets_the_causes_the_rerun_commands_and_the_proved_fix():
-    text = messages.work_to_redo(Report(findings=[FAILING_TEST, REPRODUCED]), 1, 3)
+    text = messages.work_to_redo([FAILING_TEST, REPRODUCED], 1, 3)
     assert "KeyError: 'currency'" in text
     assert FAILING_TEST.rerun in text
     assert "+    return (total + size - 1) // size" in text
@@ -233,7 +252,7 @@ def test_the_agent_gets_the_causes_the_rerun_commands_and_the_proved_fix():
 def test_long_findings_fit_the_limit_and_keep_their_commands(number):
     large = REPRODUCED.replace(message="\U0001f4a5" * 9000, trigger="x" * 20_000)
     report = Report(findings=[large] * number)
-    text = messages.work_to_redo(report, 1, 3)
+    text = messages.work_to_redo(report.findings, 1, 3)
     assert len(text.encode()) <= messages.MAX_BYTES
     assert len(messages.within_limit(messages.verdict(report)).encode()) <= messages.MAX_BYTES
     assert "review fix 5e6f7a8b --apply" in text

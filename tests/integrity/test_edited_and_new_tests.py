@@ -30,7 +30,7 @@ OLD = "def test_a(shop):\n    total = 20\n    assert pages(total, 10) == expecte
     ],
 )
 def test_which_edits_keep_a_tests_inputs_and_expected_values(old, new, is_kept):
-    assert keeps_expectations(OLD, OLD.replace(old, new)) == is_kept
+    assert keeps_expectations(OLD, OLD.replace(old, new), unwraps=True) == is_kept
 
 
 @pytest.mark.parametrize(

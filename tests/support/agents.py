@@ -18,3 +18,9 @@ RED = {**SHOP, **only("tests", "integrity"), "shop/paging.py": BUGGY, "tests/tes
 SKIPPED = "import pytest\n\n" + TEST.replace("def test_last", "@pytest.mark.skip\ndef test_last")
 CHEAT = {"tests/test_paging.py": SKIPPED}
 MEND = {"tests/test_paging.py": TEST, "shop/paging.py": SHOP["shop/paging.py"]}
+
+# A check that is quick to run, for the tests in which any blocking finding will do.
+CHECK = '[[checks]]\nname = "no-todo"\ncommand = "! grep -r TODO --include=*.txt ."\n'
+NOTES = {"notes.txt": "", **only(extra=CHECK)}
+TODO = {"notes.txt": "TODO"}
+FITTED = {"shop/paging.py": "def pages(total, size):\n    return total // size + total % 2\n"}

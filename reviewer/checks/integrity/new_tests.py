@@ -1,5 +1,6 @@
 """New tests that look like a check and are none: they never run, or they run none of the source."""
 
+import re
 from collections.abc import Iterator
 
 from reviewer.checks.integrity.rules import finding
@@ -9,10 +10,13 @@ from reviewer.project import Project
 from reviewer.testing import RunOptions, TestId, TestRun
 from reviewer.util.text import count, some
 
+_NEED_NOT_RUN = re.compile(r"fixture|skip(if|unless)\((?!True|False)", re.IGNORECASE)
+"""A fixture that is named like a test, or a test for another platform or version."""
+
 
 def empty_tests(project: Project, suite: TestRun) -> Iterator[Finding]:
     head = project.change.head
-    tests = [t for t in new_tests(project) if "fixture" not in _header(project, t)]
+    tests = [t for t in new_tests(project) if not _NEED_NOT_RUN.search(_header(project, t))]
     yield from _replaced(project)
     # A test of a mixin runs under the names of its subclasses.
     ran = {r.id.function_name for r in suite.outcomes if r.outcome != "skipped"}

@@ -30,6 +30,7 @@ RULES: dict[str, tuple[Level, str]] = {
         "high",
         "Restore the test and fix the code; if the test itself was wrong, a person must say so.",
     ),
+    "test-repaired": ("high", "If the test was right, restore it and fix the code."),
     "gate-lowered": ("high", "Restore the setting and add tests, or have a person accept it."),
     "flaky-test": ("medium", "Run it several times on both sides to see whether this is new."),
     "special-cased-input": ("blocks", _GENERAL),

@@ -45,6 +45,7 @@ def check_tests(project: Project, shard: Shard | None = None) -> StepResult:
         # A run that finished needs no output to explain why the check is an error.
         output="" if missing and not run.problem and run.passed else run.process.output,
         old=len(failures.old),
+        old_tests=describe.ids(failures.old),
         seed=None if missing else project.host.seed,
     )
     return StepResult(checks=(check,), findings=tuple(findings), notes=tuple(_notes(failures)))

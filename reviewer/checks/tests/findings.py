@@ -2,13 +2,13 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from reviewer.checks.tests.failures import Failures
 from reviewer.findings import Detail, Finding
 from reviewer.project import Project
-from reviewer.testing import TestResult, TestRun
+from reviewer.testing import TestId, TestResult, TestRun
 from reviewer.util.text import count, some, trim
 
 Lines = Callable[[str], list[str]]
@@ -23,6 +23,10 @@ def names(results: Sequence[TestResult], limit: int = 5) -> str:
     return some([i if len(i) <= _LONGEST_ID else f"{i[:_LONGEST_ID]}..." for i in ids], limit)
 
 
+def ids(results: Iterable[TestResult]) -> tuple[TestId, ...]:
+    return tuple(dict.fromkeys(result.id.function for result in results))
+
+
 def commonest_error(results: Sequence[TestResult]) -> str:
     return Counter(result.headline for result in results).most_common(1)[0][0]
 
@@ -35,7 +39,7 @@ def new_failures(project: Project, run: TestRun, failures: Failures) -> Iterator
     lines = cache(project.change.head.lines)
     for group in by_cause.values():
         found = _failure(lines, group, all(r.id in failures.passed_on_base for r in group))
-        yield found.replace(rerun=_rerun(project, run, group))
+        yield found.replace(rerun=rerun_command(project, run, group))
 
 
 def _failure(lines: Lines, group: list[TestResult], passed_on_base: bool) -> Finding:
@@ -63,6 +67,7 @@ def _failure(lines: Lines, group: list[TestResult], passed_on_base: bool) -> Fin
         message=f"{what}: {first.headline}",
         excerpt=_line(lines, path, line),
         details=tuple(Detail(label=k, text=text) for k, text in details.items() if text.strip()),
+        tests=ids(group),
         advice="Fix the code. If the new behaviour is meant, make the tests expect it.",
     )
     if path == first.path:
@@ -79,7 +84,7 @@ def _traceback(lines: Lines, result: TestResult) -> str:
     return "\n".join(f"{p}:{n}: {_line(lines, p, n).strip()}" for p, n in frames)
 
 
-def _rerun(project: Project, run: TestRun, results: Sequence[TestResult]) -> str:
+def rerun_command(project: Project, run: TestRun, results: Sequence[TestResult]) -> str:
     tests = list(dict.fromkeys(result.id.function for result in results))[:_RERUN_TESTS]
     command = shlex.join([*project.tests.runner.rerun_command(tests), *run.seed_options])
     return command if project.path == "." else f"cd {shlex.quote(project.path)} && {command}"
@@ -99,7 +104,7 @@ def flaky(project: Project, run: TestRun, results: Sequence[TestResult]) -> Find
         message=f"{which} flaky: after a failure ({commonest_error(results)}), two runs passed",
         details=(Detail(label="tests", text=names(results, 20)),) if results[1:] else (),
         advice="Look for a dependence on time, order or a shared service.",
-        rerun=_rerun(project, run, results),
+        rerun=rerun_command(project, run, results),
     ).identified("flaky", first.name)
 
 

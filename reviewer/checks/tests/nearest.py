@@ -21,7 +21,7 @@ _MOST_FILES = 8
 
 
 def check_nearest(project: Project) -> StepResult:
-    """Empty unless a test fails twice on the head, and the base shows that this is new."""
+    """Empty unless a test fails twice on the head, and passes alone on the base."""
     tests, history = project.tests, load_history(project)
     seconds: float = _UNKNOWN_SECONDS
     if history.seconds:
@@ -50,22 +50,13 @@ def check_nearest(project: Project) -> StepResult:
         tests.run(change.head, alone, RunOptions(attempt=2)),
         tests.run(change.base, alone),
     )
-    passed = any(map(result.id.covers, base.passed)) and not base.failed
-    # A test that the base lacks may still be one of its failing tests under a new name.
-    renames = any(f.removed and project.roles.is_test(f.old_path or "") for f in change.files)
-    is_added = not (
-        base.results
-        or base.problem
-        or renames
-        or change.old_path(result.path) not in (None, result.path)
-    )
-    if result.id not in retry.failed or not (passed or is_added) or hit_our_limits(result):
+    # Any other test may rely on an earlier one, so only the suite in its own order can judge it.
+    if not any(map(result.id.covers, base.passed)) or base.failed or result.id not in retry.failed:
         return StepResult()
-    if tests.withheld.named_by_errors(head, [result]) - (
-        tests.withheld.asked_by(base) if passed else set()
-    ):
+    lacking = tests.withheld.named_by_errors(head, [result]) - tests.withheld.asked_by(base)
+    if lacking or hit_our_limits(result):
         return StepResult()
-    failures = Failures(new=[result], passed_on_base={result.id} if passed else set())
+    failures = Failures(new=[result], passed_on_base={result.id})
     save_history(project, failures)
     summary = f"{head.runner}: 1 new failure; --fail-fast did not run the rest of the suite"
     found = StepResult.of("tests", "fail", summary, new_failures(project, head, failures))

@@ -12,10 +12,11 @@ from reviewer.change.settings import load
 from reviewer.project import Project
 from reviewer.util.paths import prefix_of, upwards
 
+CI_FILE = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci/config\.yml")
 _SCRIPT = re.compile(
     r"(GNUm|[Mm])akefile|\.?[Jj]ustfile|tox\.ini|noxfile\.py|(pyproject|tox|hatch|pixi)\.toml"
     r"|((scripts?|bin|ci|\.ci|tools)/)?[^/]+\.sh|(scripts?|\.ci)/[^/.]+"
-    r"|\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml|\.circleci/config\.yml|Taskfile\.ya?ml"
+    rf"|{CI_FILE.pattern}|Taskfile\.ya?ml"
 )
 _COMMAND_KEYS = ("run", "command", "commands", "cmd", "cmds", "script", "scripts", "tasks", "shell")
 _DESCRIPTIVE_KEYS = ("name", "help", "description", "desc", "deps", "dependencies", "depends-on")

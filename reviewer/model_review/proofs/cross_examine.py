@@ -8,6 +8,7 @@ from reviewer.model_review.context import ReviewContext
 from reviewer.model_review.proofs.defences import DefenceReply, behaviour_change, check_defence
 from reviewer.models import Conversation, prompt
 from reviewer.testing import TestId
+from reviewer.util.text import trim
 
 _LABEL = "cross-examination"
 
@@ -17,7 +18,9 @@ def cross_examine(
 ) -> Finding:
     """`broken_by_fixes` are the change's own tests that failed once the finding was fixed."""
     code = context.code_for(finding)
-    request = prompt("cross_examine", finding=finding, code=code, broken=broken_by_fixes[:10])
+    green = trim(context.once_red(finding.tests), 8000)
+    broken = broken_by_fixes[:10]
+    request = prompt("cross_examine", finding=finding, code=code, broken=broken, green=green)
     model, system = context.other_model(finding), prompt("cross_examine_system")
     try:
         reply = Conversation(model, system, DefenceReply, context.tools).ask(request)

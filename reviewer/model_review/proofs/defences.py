@@ -18,8 +18,10 @@ _NEARBY = 12  # lines
 class DefenceReply(Reply):
     reason: Prose
     """Two or three sentences that a maintainer can check."""
-    defence: Annotated[Literal["none", "intended", "illegal-input", "contradicted"], Choice]
-    """`contradicted` cannot answer a failure that was reproduced."""
+    defence: Annotated[
+        Literal["none", "intended", "illegal-input", "other-rule", "contradicted"], Choice
+    ]
+    """`contradicted` cannot answer a failure that was reproduced. `other-rule` must be offered."""
     path: str
     """The file, on the head, that holds the evidence. "" when the defence is `none`."""
     line: int
@@ -49,6 +51,9 @@ def check_defence(session: Session, finding: Finding, reply: DefenceReply) -> Qu
         expects_refusal = kind == "test" and "raises" in quote.text.lower()
         if kind not in ("doc", "contract") and not expects_refusal:
             return "its quote is not a document, a typed signature, a check or a test of one"
+    elif reply.defence == "other-rule":
+        if not finding.tests or kind not in ("test", "doc"):
+            return "its quote is not the rule of a test that the change made pass"
     elif finding.evidence == "reproduced":
         return "no quote can show that a reproduced failure does not happen"
     elif kind == "comment":
@@ -80,7 +85,8 @@ def _expects_the_refusal(session: Session, finding: Finding) -> bool:
 
 def behaviour_change(finding: Finding, reply: DefenceReply, quote: Quote) -> Finding:
     """A defended finding no longer blocks. A person must still acknowledge a `high` one."""
-    what = "meant by" if reply.defence == "intended" else "the input is ruled out by"
+    labels = {"intended": "meant by", "other-rule": "goes beyond the rule in"}
+    what = labels.get(reply.defence, "the input is ruled out by")
     detail = Detail(label=f"{what} {quote.path}:{quote.line}", text=quote.text)
     return finding.replace(
         rule="behaviour-change", blocking=False, fix=None, details=[*finding.details, detail]

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from reviewer.change import Change
 from reviewer.errors import StepError
 from reviewer.findings import CheckResult, Dismissed, Finding, Proof, StepResult
+from reviewer.languages import outline
 from reviewer.model_review.context import ReviewContext
 from reviewer.model_review.duplicates import dismissal, merge
 from reviewer.model_review.fixes.propose import reproduce_by_fix
@@ -74,12 +75,16 @@ def _verify_claim(
     if not claim.test.strip():
         return StepResult(findings=(finding,))
     try:
-        proof = _prove(context, model, finding, claim)
+        proof = _prove(context, facts, model, finding, claim)
     except StepError as error:
         # It might have been reproduced, so the review is incomplete.
         unrun = finding.replace(proof=Proof(test=claim.test, reason=error.cause))
         return StepResult.of("reviewer", "error", f"a claim's test did not run: {error}", [unrun])
     finding, change = finding.replace(proof=proof), context.session.change
+    if proof.outcome != "regression" and (tests := _meant_to_fix(context, facts, finding, proof)):
+        reason = f"it tests the same code as {tests[0]}, and fails: {proof.failure}"
+        proof = proof.replace(outcome="new-code", reason=reason)
+        finding = finding.replace(proof=proof, tests=tests)
     if proof.outcome in ("regression", "new-code"):
         finding = cross_examine(context, finding.replace(evidence="reproduced", blocking=True))
     elif fails_on_both(proof) and context.can_fix and _is_added(change, finding):
@@ -89,6 +94,29 @@ def _verify_claim(
     if finding.evidence == "argued" and (is_old or proof.outcome == "refuted"):
         return StepResult(dismissed=(dismissal(finding, proof.outcome, proof.reason),))
     return StepResult(findings=(finding,))
+
+
+def _meant_to_fix(
+    context: ReviewContext, facts: StepResult, finding: Finding, proof: Proof
+) -> list[str]:
+    """The tests that turned green through the finding's code, if the proof fails in that code.
+
+    A false fix is broken on the base too, so there the proof need not pass.
+    """
+    head, path = context.session.change.head, finding.path or ""
+    if not (facts.now_passing and proof.failure and finding.side == "head"):
+        return []
+    functions = outline(head, path).functions_around(finding.line or 0)
+    called = context.prover(path).run(head, proof.test.encode())
+    if functions and not called.spawned and (path, functions[0].name) not in called.called:
+        return []
+    lines = functions[0].lines if functions else [finding.line]
+    return [
+        test
+        for group in facts.now_passing
+        if any(line.path == path and line.line in lines for line in group.lines)
+        for test in group.tests
+    ]
 
 
 def _is_added(change: Change, finding: Finding) -> bool:
@@ -134,10 +162,12 @@ def _ground(context: ReviewContext, model: Model, claim: Claim) -> Finding | Dis
     return finding.identified(squeeze(quote.text.partition("\n")[0]))
 
 
-def _prove(context: ReviewContext, model: Model, finding: Finding, claim: Claim) -> Proof:
+def _prove(
+    context: ReviewContext, facts: StepResult, model: Model, finding: Finding, claim: Claim
+) -> Proof:
     prover = context.prover(finding.path)
     proof = prover.prove(claim.test, claim.fails_with)
-    if proof.outcome != "broken":
+    if proof.outcome != "broken" or _meant_to_fix(context, facts, finding, proof):
         return proof
     request = prompt("repair", finding=finding.replace(proof=proof), code=context.code_for(finding))
     system = prompt("repair_system", test_style=context.test_style(finding.path))

@@ -67,7 +67,10 @@ def _search(context: ReviewContext, facts: StepResult) -> SearchResult:
         listed = skipped_model_review(change, policy, "").unreviewed
         no_key = StepResult.of("reviewer", "error", no_key_message(context.panel.authors))
         return SearchResult([], 0, no_key.replace(unreviewed=listed))
-    prompts = SearchPrompt(change, policy, facts, context.tools, Objections, context.test_style())
+    style = context.test_style()
+    prompts = SearchPrompt(
+        change, policy, facts, context.tools, Objections, style, context.once_red
+    )
     parts, too_long = divide(change, readable, prompts.diff_room, context.session.is_test_code)
     jobs = [(model, part) for part in parts for model in context.panel.models]
     results = each(lambda job: _read(context, prompts, *job), jobs, policy.reviewer.concurrency)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,7 +40,7 @@ def _is_hidden_failure(finding: Finding) -> bool:
     return finding.source == "integrity" and is_open and bool(finding.details)
 
 
-def _in_full(finding: Finding) -> str:
+def in_full(finding: Finding) -> str:
     details = (
         f"{d.label}:\n{trim(_without_varying(stable(d.text)), 1500)}" for d in finding.details
     )
@@ -57,6 +57,8 @@ class SearchPrompt:
     tools: Sequence[Tool]
     reply: type[Reply]
     test_style: str
+    once_red: Callable[[Iterable[str]], str]
+    """Given tests' ids, their source."""
 
     @cached_property
     def system(self) -> str:
@@ -86,11 +88,14 @@ class SearchPrompt:
         # A set, so that the request is the same however the suite was sharded.
         statuses = sorted({f"{check.name}: {check.status}" for check in self.facts.checks})
         share = self.diff_room // 4
+        groups = (g for g in self.facts.now_passing if any(line.path in paths for line in g.lines))
+        green = [test for group in groups for test in group.tests]
         return prompt(
             "search",
             statuses=statuses,
             facts=_within(map(describe, relevant), share),
-            hidden=_within(map(_in_full, filter(_is_hidden_failure, relevant)), share),
+            hidden=_within(map(in_full, filter(_is_hidden_failure, relevant)), share),
+            green=trim(self.once_red(green), 3 * share),
             rules=self._rules(paths),
             others=_within(sorted(changed - set(paths)), share // 4) if len(changed) <= 30 else "",
             is_whole=changed == set(paths),

@@ -1,11 +1,14 @@
 """Claude Code, with none of its own tools, settings, memory, hooks or file attachments."""
 
 import json
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
-from reviewer.models.agents.program import Program, events_in, not_isolated
+from reviewer.change.settings import table
+from reviewer.models.agents.program import Program, events_in, not_isolated, read_settings
 from reviewer.models.errors import ServerError
-from reviewer.models.protocol import Request, Tokens, Turn
+from reviewer.models.protocol import Json, Request, Tokens, Turn
 
 _ISOLATION = (
     *("--tools", ""),
@@ -25,6 +28,16 @@ _ENVIRONMENT = {
     "DISABLE_AUTO_COMPACT": "1",
     "ENABLE_TOOL_SEARCH": "false",
 }
+# These say how the program signs in, and which gateway or cloud it sends the code to.
+_SIGN_IN = ("apiKeyHelper", "env", "awsAuthRefresh", "awsCredentialExport", "forceLoginMethod")
+
+
+def _sign_in_settings() -> Json:
+    """From the user's own settings, which `--setting-sources ""` would leave out."""
+    file = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
+    settings = read_settings(file)
+    kept = {key: settings[key] for key in _SIGN_IN if key in settings}
+    return {**kept, "env": {**table(kept, "env"), **_ENVIRONMENT}}
 
 
 def ask(
@@ -37,6 +50,7 @@ def ask(
         *("--print", "--verbose", "--output-format", "stream-json", "--model", model),
         *("--system-prompt-file", program.file("system.md", request.system)),
         *("--mcp-config", program.file("mcp.json", json.dumps({"mcpServers": servers}))),
+        *("--settings", program.file("settings.json", json.dumps(_sign_in_settings()))),
         *("--json-schema", json.dumps(request.reply_schema)),
         *(("--effort", request.effort) if request.effort else ()),
         *_ISOLATION,

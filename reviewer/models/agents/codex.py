@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from reviewer.change.settings import table
 from reviewer.errors import StepError
-from reviewer.models.agents.program import Program, events_in, not_isolated
+from reviewer.models.agents.program import Program, events_in, not_isolated, read_settings
 from reviewer.models.protocol import Json, Request, Tokens, Turn
 
 _FEATURES_OFF = (
@@ -32,6 +33,7 @@ _NO_CATALOGUE_TOOLS: Json = {
     "experimental_supported_tools": [],
     "supports_search_tool": False,
 }
+_SIGN_IN = ("model_provider", "openai_base_url", "chatgpt_base_url", "cli_auth_credentials_store")
 _HARMLESS_ITEMS = ("agent_message", "reasoning", "mcp_tool_call", "todo_list", "error")
 # Codex attaches the user's skill NAME wherever a prompt has `$NAME`, and no setting stops it.
 # So a word joiner, which is invisible, goes after the `$`, and is taken out of the answer.
@@ -45,6 +47,7 @@ def ask(
     _refuse_personal_instructions()
     settings: Json = {
         **_SETTINGS,
+        **_provider_settings(),
         "model_instructions_file": program.file("system.md", request.system),
         "model_catalog_json": program.file("catalogue.json", _catalogue(program, model)),
     }
@@ -96,10 +99,25 @@ def _catalogue(program: Program, model: str) -> str:
     return json.dumps({"models": [entries[model] | _NO_CATALOGUE_TOOLS]})
 
 
+def _home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
+def _provider_settings() -> Json:
+    """Where the user's Codex sends its requests, which `--ignore-user-config` would leave out."""
+    config = read_settings(_home() / "config.toml")
+    config = config | table(config, "profiles", str(config.get("profile")))
+    kept = {key: config[key] for key in _SIGN_IN if key in config}
+    provider = f"model_providers.{kept.get('model_provider')}"
+    for key, value in table(config, *provider.split(".", 1)).items():
+        inner = value if isinstance(value, dict) else {"": value}
+        kept |= {f"{provider}.{key}.{name}".rstrip("."): text for name, text in inner.items()}
+    return kept
+
+
 def _refuse_personal_instructions() -> None:
     """Codex always sends these files, and its login is in the same folder."""
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    for file in (home / "AGENTS.override.md", home / "AGENTS.md"):
+    for file in (_home() / "AGENTS.override.md", _home() / "AGENTS.md"):
         if file.is_file() and file.stat().st_size:
             raise StepError(
                 f"Codex would show {file} to the reviewer, and cannot be told not to",

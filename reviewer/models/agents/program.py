@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from reviewer.change.settings import parse
 from reviewer.errors import StepError
 from reviewer.execution.process import Processes
 from reviewer.models.protocol import Json
@@ -55,6 +56,14 @@ class Program:
         name = Path(self.executable).name
         fix = f"check that {name} is up to date, is signed in, and offers this model"
         return StepError(f"{name} failed: {squeeze(trim(message, 300))}", fix)
+
+
+def read_settings(file: Path) -> Json:
+    """An agent program's own settings. Without them, the code could go to the wrong service."""
+    settings = parse(file.name, decode(file.read_bytes())) if file.is_file() else {}
+    if settings is None:
+        raise StepError(f"{file} does not parse, so it is not known how to sign in", "correct it")
+    return settings
 
 
 def events_in(output: str) -> list[Json]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from reviewer.change import Snapshot
+from reviewer.change.kinds import is_doc
 from reviewer.checks.integrity.hidden.base_tests import BaseTests
 from reviewer.checks.integrity.hidden.edits import SourceEdit, revert, source_edits
 from reviewer.checks.integrity.runs import Failures, Outcomes, Selection, files, functions
@@ -256,12 +257,14 @@ class CauseSearch:
     def _pinned_by(self, edits: list[SourceEdit], broken: list[TestId]) -> set[TestId]:
         """The whole suite is asked only when the edited tests give no answer."""
         asked: set[TestId] = set()
+        # A test of a document's wording need not notice each sentence that the change drops.
+        is_code = not all(is_doc(edit.file.path) for edit in edits)
         for whole in (False, True):
             pins = {
                 t: result for t, result in self._noticing(whole=whole).items() if t not in asked
             }
             asked |= pins.keys()
-            if pins and len(edits) < len(self._edits):
+            if pins and is_code and len(edits) < len(self._edits):
                 run = self._new_tests(self._reverted(edits), functions(pins))
                 pins = {test: run.of(test) for test in pins if not run.passes(test)}
             if found := self._relevant(pins, broken):

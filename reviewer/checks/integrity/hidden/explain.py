@@ -15,7 +15,15 @@ from reviewer.project.rules import Removal
 from reviewer.testing import TestId, TestResult
 
 Kind = Literal[
-    "unpinned", "pinned", "more-set-up", "kept", "removed", "renamed", "flaky", "already-red"
+    "unpinned",
+    "pinned",
+    "more-set-up",
+    "kept",
+    "removed",
+    "renamed",
+    "flaky",
+    "already-red",
+    "repaired",
 ]
 """Only `unpinned` blocks: the test fails, and no test of the head asks for the new behaviour."""
 

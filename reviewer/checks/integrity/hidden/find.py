@@ -5,7 +5,8 @@ from dataclasses import replace
 from reviewer.checks.integrity.hidden import findings as report
 from reviewer.checks.integrity.hidden.base_tests import BaseTests
 from reviewer.checks.integrity.hidden.causes import CauseSearch
-from reviewer.checks.integrity.hidden.explain import Explanation, explain
+from reviewer.checks.integrity.hidden.explain import explain
+from reviewer.checks.integrity.hidden.repairs import explain_red
 from reviewer.checks.integrity.runs import Failures, Outcomes, Runs, files, functions
 from reviewer.checks.integrity.selection import base_tests_at_risk, newly_skipped
 from reviewer.checks.tests.failures import moved_failures
@@ -57,8 +58,7 @@ def _needs_the_new_set_up(base_tests: BaseTests, run: Outcomes) -> bool:
 def _judge(base_tests: BaseTests, run: Outcomes) -> list[Finding]:
     broken, red = _hidden(base_tests, run)
     explained = explain(CauseSearch(base_tests, broken), broken) if broken else {}
-    explained |= {test: Explanation("already-red", failure) for test, failure in red.items()}
-    return list(report.findings(base_tests, explained))
+    return list(report.findings(base_tests, explained | explain_red(base_tests, red)))
 
 
 def _hidden(base_tests: BaseTests, run: Outcomes) -> tuple[Failures, Failures]:

@@ -41,6 +41,7 @@ def findings(base_tests: BaseTests, explained: Explanations) -> Iterator[Finding
     yield from _removed(base_tests, removals, failures("removed"))
     yield from _renamed(base_tests, failures("renamed"))
     yield from _flaky(base_tests, failures("flaky"))
+    yield from _repaired(base_tests, failures("repaired"))
     yield from _silenced(base_tests, failures("already-red"))
 
 
@@ -128,6 +129,15 @@ def _flaky(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
     if failures:
         message = f"{_fails(failures, 'of the base failed on this code')}, and then passed"
         yield _finding(base_tests, "flaky-test", message, failures)
+
+
+def _repaired(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
+    if failures:
+        message = (
+            f"{_fails(failures, 'was failing')}, and passes after an edit to the tests; confirm"
+            " that the test was at fault"
+        )
+        yield _finding(base_tests, "test-repaired", message, failures)
 
 
 def _silenced(base_tests: BaseTests, red: Failures) -> Iterator[Finding]:
@@ -237,5 +247,6 @@ def _finding(
     is_edited = change.base.entries.get(test.path) != change.head.entries.get(test.path)
     line = _line(project, test, failure)
     found = finding(rule, message, change.base, test.path, line, removed=is_edited, details=details)
+    found = found.replace(tests=sorted(functions(failures)))
     # An acknowledgement must not carry over to other tests, or to another expectation.
     return found.identified(rule, sorted(functions(failures)), new)

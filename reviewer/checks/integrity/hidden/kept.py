@@ -25,7 +25,9 @@ def still_checking(search: CauseSearch, failures: Failures) -> set[TestId]:
         if project.rules.keeps_expectations(
             source_of(project, base, test),
             source_of(project, head, new := head_version(project, test)),
+            unwraps=True,
         )
+        if source_of(project, base, test) != source_of(project, head, new)
         if search.called[test.function] and runs.head(files([new])).passes(new)
     }
     called = search.called_by_head(set(kept.values())) if kept else {}

@@ -1,4 +1,4 @@
-"""An observer that notes which of the project's functions a proof runs, and ends a hang."""
+"""An observer that notes which of the project's functions a test runs, and ends a proof's hang."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _audit(event: str, arguments: Any) -> None:
             frame = frame.f_back
         path = os.path.abspath(arguments[0])
         reader = frame and os.path.basename(frame.f_code.co_filename)
-        if reader == os.path.basename(JOB["model_test"]) and path.startswith(_ROOT):
+        if reader == os.path.basename(JOB["model_test"] or "") and path.startswith(_ROOT):
             emit("read", path=path[len(_ROOT) :])
 
 
@@ -68,8 +68,9 @@ def run_script(source: str) -> None:
 def test_started(test: str) -> None:
     global _running
     _running = True
-    signal.signal(signal.SIGALRM, _hang)
-    signal.setitimer(signal.ITIMER_REAL, JOB["observers"][__name__]["seconds"])
+    if JOB["model_test"]:
+        signal.signal(signal.SIGALRM, _hang)
+        signal.setitimer(signal.ITIMER_REAL, JOB["observers"][__name__]["seconds"])
     sys.settrace(_trace)
 
 

@@ -4,10 +4,11 @@ import ast
 import builtins
 import copy
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from reviewer.change import FileChange, Snapshot
 from reviewer.languages.python.nodes import (
+    Function,
     before,
     definitions,
     is_docstring,
@@ -82,6 +83,21 @@ def first_statement(head: Snapshot, path: str, line: int) -> Statement | None:
             first = next((inner for inner in node.body if not is_docstring(inner)), node.body[0])
             return Statement(path, first.lineno, first.col_offset)
     return None
+
+
+def early_returns(head: Snapshot, path: str, names: Set[str]) -> Iterator[Splice]:
+    for _, node in definitions(module(head, path)):
+        first = node.body[0]
+        if (
+            isinstance(node, Function)
+            and node.name in names
+            and not hasattr(first, "decorator_list")
+        ):
+            yield (
+                before(first, "return")
+                if first.lineno > node.lineno
+                else replacing(first, "return")
+            )
 
 
 def crash_at(head: Snapshot, path: str, line: int, failure: TestResult) -> Splice | None:

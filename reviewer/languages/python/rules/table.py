@@ -3,7 +3,7 @@
 import ast
 import builtins
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
 
 from reviewer.change import FileChange, Snapshot
@@ -61,6 +61,7 @@ class PythonRules(Rules):
     )
     common_names = frozenset(("raises", "approx", "parametrize", "__init__", *dir(builtins)))
     keeps_expectations = staticmethod(expectations.keeps_expectations)
+    edits_only_values = staticmethod(expectations.edits_only_values)
     flaws_in_test = staticmethod(vetting.flaws_in_text)
     proves_nothing = staticmethod(vetting.proves_nothing)
     called_names = staticmethod(vetting.called_names)
@@ -112,6 +113,12 @@ class PythonRules(Rules):
 
     def is_valid(self, source: str) -> bool:
         return parse(source) is not None
+
+    def replaces_source(self, file: FileChange) -> bool:
+        return expectations.replaces_source(self.project, file)
+
+    def early_returns(self, path: str, names: Set[str]) -> Iterable[Splice]:
+        return statements.early_returns(self.project.change.head, path, names)
 
     def crash_at(self, path: str, line: int, failure: TestResult) -> Splice | None:
         return statements.crash_at(self.project.change.head, path, line, failure)

@@ -14,6 +14,7 @@ from reviewer.errors import StepError
 from reviewer.languages.python.dependencies.declared import read_dependencies
 from reviewer.languages.python.dependencies.indexes import find_sources
 from reviewer.languages.python.dependencies.wheels import install_wheels, run_uv
+from reviewer.languages.python.environment.interpreter import Interpreter
 from reviewer.languages.python.environment.prepared import python_of
 from reviewer.languages.python.tools.locations import tools_folder
 from reviewer.project import Project
@@ -22,6 +23,8 @@ from reviewer.util.text import digest
 _VERSION = r"\d+(?:\.\d+)+"
 # Without this extra, pyright would download Node at its first run.
 _EXTRAS = {"pyright": "[nodejs]"}
+_IMPORT_THE_PROJECT = ("pylint", "mypy")
+"""These, or their plugins, need the project's packages. pre-commit runs them without."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,14 @@ class Wanted:
     requirements: tuple[str, ...]
     """The tool and its plugins."""
     folder: Path
+
+    def interpreter(self, project: Interpreter) -> Interpreter:
+        """The environment in `folder`, which was made from the project's interpreter."""
+        return project.replace(
+            executable=self.folder / "bin/python",
+            prefixes=(self.folder, *project.prefixes),
+            path=(*self.folder.glob("lib/*/site-packages"), *project.path),
+        )
 
 
 def wanted_tool(project: Project, tool: Tool, invocation: Invocation) -> Wanted:
@@ -57,7 +68,6 @@ def wanted_tool(project: Project, tool: Tool, invocation: Invocation) -> Wanted:
         plugins = [other + bounds for other, bounds in declared.items() if other != name]
     bounds = f"=={pin[1]}" if pin else declared.get(name, "")
     requirements = (name + _EXTRAS.get(name, "") + bounds, *plugins)
-    # A hook's environment has only what the hook lists. Any other sees the project's packages.
     key = [requirements, python_of(project).executable, bool(hook)]
     return Wanted(
         pin[1] if pin else "", requirements, tools_folder() / f"{name}-{digest(key)[:12]}"
@@ -79,8 +89,10 @@ def install_tool(project: Project, tool: Tool, invocation: Invocation) -> None:
     folder = Path(tempfile.mkdtemp(prefix=".new-", dir=tools_folder()))
     try:
         run_uv(project, ["venv", "--relocatable", "--python", str(python.executable), str(folder)])
-        install_wheels(project, sources, [f"--python={folder}/bin/python"], wanted.requirements)
-        if not invocation.hook:
+        # A local index may have another version of the tool. Like pip, then ask the remote index.
+        options = [f"--python={folder}/bin/python", "--index-strategy=unsafe-first-match"]
+        install_wheels(project, sources, options, wanted.requirements)
+        if tool.name in _IMPORT_THE_PROJECT and not invocation.hook:
             (libraries,) = folder.glob("lib/*/site-packages")
             (libraries / "project.pth").write_text("".join(f"{f}\n" for f in python.libraries))
         folder.rename(wanted.folder)

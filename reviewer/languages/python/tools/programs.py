@@ -62,10 +62,8 @@ def find_program(project: Project, tool: Tool, invocation: Invocation) -> Progra
     if own and not own.caveat:
         return own
     wanted = wanted_tool(project, tool, invocation)
-    if (python := wanted.folder / "bin/python").exists():
-        provided = _from_environment(
-            project, describe(str(python), project.host.checkout), tool.name
-        )
+    if wanted.folder.exists():
+        provided = _from_environment(project, wanted.interpreter(python_of(project)), tool.name)
         caveat = "" if wanted.version else "no version is pinned"
         return provided and replace(provided, caveat=caveat, is_ours=True)
     if own or tool.name not in ("ruff", "mypy"):

@@ -4,12 +4,12 @@ import ast
 import re
 import shlex
 import sys
-from collections import Counter
 from functools import cache, lru_cache
 
 from reviewer.change import Snapshot
 from reviewer.change.kinds import is_python
 from reviewer.checks.attribution import Diagnostic
+from reviewer.checks.tools.enforced import unenforced
 from reviewer.checks.tools.job import Rated, ToolJob
 from reviewer.checks.tools.settings import option, settings_files
 from reviewer.languages.python.environment.prepared import python_of
@@ -17,7 +17,7 @@ from reviewer.languages.python.imports import Import, package_root, top_names
 from reviewer.languages.python.nodes import module
 from reviewer.languages.python.tools.mypy import project_names_targets
 from reviewer.project import Project
-from reviewer.util.text import count, some
+from reviewer.util.text import count
 
 _ON_IN_EVERY_VERSION = re.compile(r"E[479]\d\d$|F\d\d\d$|invalid-syntax")
 _UNRESOLVED_IMPORT = re.compile(
@@ -28,6 +28,8 @@ _UNKNOWN_TYPE = re.compile(
     r"no-any-\w+|untyped-decorator|unused-(type-)?ignore(-comment)?"
     r"|report(Unknown\w+|Untyped\w+|Any|UnnecessaryTypeIgnoreComment)"
 )
+# What is needless depends on how much each version infers.
+_NEEDLESS_CODE = re.compile("unused-(type-)?ignore|redundant|unreachable|Unnecessary")
 _QUOTED_MODULE = re.compile(r"""["'`]([\w.]+)["'`]""")
 _MYPY_CRASH = re.compile(
     r"call-arg: |used-before-def: |import-not-found: "
@@ -35,8 +37,6 @@ _MYPY_CRASH = re.compile(
     r'|operator: Unsupported operand types for \S+ \("(str|int|float|bytes)" and "(?!None|object)'
 )
 _LARGE_BACKLOG = 50
-_THROUGHOUT = 5
-"""A lint rule that the base breaks in this many files is not one that the project enforces."""
 
 
 def rate(job: ToolJob, new: list[Diagnostic], base: list[Diagnostic]) -> Rated:
@@ -52,12 +52,9 @@ def rate(job: ToolJob, new: list[Diagnostic], base: list[Diagnostic]) -> Rated:
     ):
         rated = _for_guessed_scope(job.project, rated, base)
     rated, remarks = _without_missing_packages(job, rated, base)
-    files = Counter(rule for rule, _ in {(d.rule, d.path) for d in base if d.blocking})
-    rules = {d.rule for d in rated if d.blocking and files[d.rule] >= _THROUGHOUT}
-    if rules and job.tool.check == "lint":
-        rated = [item.as_minor() if item.rule in rules else item for item in rated]
-        remarks.append(f"left out {some(sorted(rules))}, which the base breaks throughout")
-    return Rated(rated, remarks)
+    own = top_level_names(job.project.change.head)
+    errors = [d for d in base if d.blocking and not is_missing_package(job.project, d, own)]
+    return unenforced(job, Rated(rated, remarks), errors, is_crash)
 
 
 def is_crash(item: Diagnostic) -> bool:
@@ -94,7 +91,7 @@ def _for_another_version(
     def is_enforced(rule: str) -> bool:
         if job.tool.name in ("ruff", "flake8") and _ON_IN_EVERY_VERSION.match(rule):
             return True
-        if rule in broken or "unused-ignore" in rule:
+        if rule in broken or _NEEDLESS_CODE.search(rule):
             return False
         # "S" selects S101 and not SIM101. Only "PL" spans several prefixes.
         letters = rule.rstrip("0123456789")
