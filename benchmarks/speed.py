@@ -38,7 +38,7 @@ def plain_tools(
         "ruff": [ruff, "check", "--no-fix", "--no-fix-only", *changed],
         "security": [ruff, "check", "--isolated", "--select", "S", *source],
         "mypy": [*mypy, *(shlex.split(types) or changed)],
-        "suite": [project, *root.tests.runner.rerun_command([])[1:]],
+        "suite": [project, *root.tests.runner.rerun_command([])[3:]],
     }
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, computed_field
 
+from reviewer.pointers import Pointer, what_to_check
 from reviewer.util.text import digest, printable, squeeze
 from reviewer.verdict import EXIT_CODES, Verdict, decide
 
@@ -139,6 +140,8 @@ class CheckResult(Frozen):
     """Problems that the base has too."""
     old_tests: tuple[Text, ...] = ()
     """The test functions or files among those."""
+    failing_on_base: tuple[Text, ...] = ()
+    """The change's new tests that fail without the change."""
     cached: bool = False
     project: Text = ""
     shard: Text = ""
@@ -255,6 +258,11 @@ class Report(StepResult):
     def verdict(self) -> Verdict:
         """Always computed. The value in a saved report is never read back."""
         return decide(self)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def what_to_check(self) -> tuple[Pointer, ...]:
+        return what_to_check(self)
 
     @property
     def exit_code(self) -> int:

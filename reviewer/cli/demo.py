@@ -21,8 +21,11 @@ def demo(example: str, form: str, output: Path | None, **reviewers: Any) -> None
     from reviewer.evaluate.examples import build_example
     from reviewer.execution.scratch import scratch_folder
     from reviewer.model_review.proofs.demo import run_example_proof
+    from reviewer.models.providers import PROVIDERS
     from reviewer.pipeline import review
 
+    has_key = any(provider.is_automatic and provider.is_at_hand for provider in PROVIDERS.values())
+    reviewers["no_model"] |= not (has_key or reviewers["models"])
     with scratch_folder() as scratch, console.progress() as progress:
         build_example(example, repo := scratch / example)
         report = review(

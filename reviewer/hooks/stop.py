@@ -81,6 +81,9 @@ class Stop:
         if tree == baseline.tree_of(store, base):
             told = self._nothing_to_review(task, was_open=task.is_open)
             return task.replace(end=end, is_open=False, verdict="", red={}, proved=()), Answer(told)
+        # A review ends by pruning the cache.
+        in_use = task.commits | self.turn.work.commits | {end, self.turn.start or end}
+        self.turn.keep_in_cache(baseline.saved_files(store, in_use))
         try:
             reviewer = self.reviewer_for(store, base)
             report = reviewer.review(task, self.turn.told_before, self.last_message, branch)

@@ -14,6 +14,7 @@ from reviewer.models.choice import choose, independence, no_key_message
 from reviewer.plan.acceptance import Destination, write_acceptance_tests
 from reviewer.plan.document import Plan, save_critique
 from reviewer.plan.framing import strip_framing
+from reviewer.plan.mentions import called_existing
 from reviewer.plan.names import Name, look_up, named_code
 from reviewer.plan.objections import PlanPrompt, find_objections
 from reviewer.plan.repository import PlanRepository, open_repository
@@ -112,7 +113,13 @@ def _facts(plan: Plan, repository: PlanRepository) -> tuple[list[Name], Report]:
     found, error = attempt("names", lambda: look_up(plan, code))
     names, outcome = found or ([], error)
     listing = Section(title="What the plan names", items=tuple(map(str, names)))
-    return names, _add(report, outcome, [listing] if names else [])
+    absent = [
+        f"{name}, but line {line} of the plan speaks of it as existing"
+        for name in names
+        if name.is_absent and (line := called_existing(plan.text, name.text))
+    ]
+    wrong = Section(title="Names that the plan calls existing", items=tuple(absent))
+    return names, _add(report, outcome, [section for section in (wrong, listing) if section.items])
 
 
 def _without_models(no_model: bool, wants_tests: bool, authors: Sequence[str]) -> StepResult:

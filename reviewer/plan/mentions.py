@@ -16,6 +16,14 @@ _FILE = re.compile(
 )
 _DOTTED = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|\w\w\.\w\w")
+_CUE = re.compile(
+    r"\b(?:add|create|new|introduce|write|define|implement|into|(?:to|with)(?= `?$)"
+    r"|(?P<exists>existing|current|currently|already|today|reuse|extend|modify|update|edit|change"
+    r"|replace|remove|delete|rename|refactor|move))s?\b",
+    re.IGNORECASE,
+)
+_IS_THERE = re.compile(r"[`()]*,? (which |that )?(is |are )?(already|currently|exists|today)\b")
+_IS_NEW = re.compile(r"[`()]* \(new\b")
 
 
 class Mention(NamedTuple):
@@ -66,3 +74,24 @@ def _classify(word: str, is_code: bool, is_call: bool) -> Iterator[Mention]:
             is_certain = (is_code and len(parts) == 1) or bool(_CODE_LIKE.search(part))
             if is_certain or part[0].isupper():
                 yield Mention(part, False, is_certain)
+
+
+def called_existing(text: str, name: str) -> int | None:
+    """The first line that speaks of a name as one that the code has. None if the plan makes it.
+
+    The word that decides is the last one before the name in its sentence, as in "extend `Cart`".
+    """
+    first, heading = None, ""
+    for number, line in enumerate(text.split("\n"), 1):
+        heading = line if line.startswith("#") else heading
+        for match in re.finditer(rf"(?<![\w./]){re.escape(name)}(?!\w)", line):
+            before = re.sub(r"`[^`]*`", "", re.split(r"[.;] ", line[: match.start()])[-1])
+            cues = list(_CUE.finditer(before)) or list(_CUE.finditer(heading))
+            after = line[match.end() :]
+            if _IS_NEW.match(after):
+                return None
+            if _IS_THERE.match(after) or (cues and cues[-1]["exists"]):
+                first = first or number
+            elif cues:
+                return None
+    return first

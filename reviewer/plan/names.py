@@ -23,6 +23,7 @@ from reviewer.util.text import count, some
 
 _MOST_NAMES = 300
 _PLACES = 3
+_MENTIONED = "has no definition here, but appears at"
 _WHOLE_FILE = range(1, 301)
 
 
@@ -32,6 +33,11 @@ class Name:
     exists: bool
     fact: str
     places: tuple[tuple[str, range], ...] = ()
+
+    @property
+    def is_absent(self) -> bool:
+        """Not even a library's name or a setting that the code mentions."""
+        return not self.exists and not self.fact.startswith(_MENTIONED)
 
     def __str__(self) -> str:
         return f"`{self.text}` {self.fact}"
@@ -144,7 +150,7 @@ class _Index:
         ):
             for number, line in enumerate(self.code.lines(path), 1):
                 if word.search(line):
-                    fact = f"has no definition here, but appears at {path}:{number}"
+                    fact = f"{_MENTIONED} {path}:{number}"
                     return Name(text, False, fact, ((path, range(max(number - 5, 1), number + 6)),))
         if found := sorted(self.defined.get(last, ()), key=lambda d: self._is_test(d.path)):
             fact = f"was not found under that name; a `{last}` is defined at {_where(found)}"

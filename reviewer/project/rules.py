@@ -124,6 +124,10 @@ class Rules:
     def changed_statements(self) -> Iterable[Statement]:
         return ()
 
+    def is_program(self, path: str) -> bool:
+        """Whether the head's file is a script or a migration, which tests are not meant to run."""
+        return False
+
     def first_statement(self, path: str, line: int) -> Statement | None:
         """In the head's function that is defined at this line."""
         return None

@@ -7,6 +7,7 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from reviewer.findings import CheckResult, Dismissed, Finding, Proof, Report
+from reviewer.pointers import Pointer
 from reviewer.report import wording
 from reviewer.report.escape import block, code, folded, inline
 from reviewer.util.text import count, squeeze, trim
@@ -17,6 +18,8 @@ T = TypeVar("T")
 _UNFOLDED = 10
 """The entries of a list that are shown without a click."""
 _MAIN_CHECKS = ("tests", "reviewer")
+_DIFFS = ("expected", "cause")
+_LABELS = {"fail": "**fail**", "error": "**error**", "answer": "**needs your answer**"}
 _EVIDENCE = {
     "fact": "found by a check",
     "reproduced": "reproduced by a test",
@@ -95,25 +98,32 @@ class _Writer:
             yield f"This is one part of a review: only {self.line(', '.join(report.only))} ran."
         # Without these, a lack of findings means much less, so they are not folded away.
         skipped = [c for c in report.checks if c.status == "skipped" and c.name in _MAIN_CHECKS]
-        yield "<br>".join(map(self.check, skipped[:_UNFOLDED]))
+        yield "<br>".join(self.check(check, report) for check in skipped[:_UNFOLDED])
         if self.limits is not _LIMITS[0]:
             yield "Shortened to fit. The JSON report has everything."
         if report.subject == "plan":
             yield from self.critique(report)
             return
         major = [f for f in report.findings if f.needs_answer or f.waiver][: self.limits.entries]
-        minor = [f for f in report.findings if not (f.needs_answer or f.waiver)]
+        pointers = [p for p in report.what_to_check if not p.needs_answer][: self.limits.entries]
+        pointed = {pointer.finding for pointer in pointers} - {""}
+        minor = [f for f in report.findings if wording.is_note(f) and f.id not in pointed]
         yield from self.group("Blocking", [f for f in major if f.blocking], report)
         yield self.titled("Did not finish", self.bullets(_unfinished(report), self.line))
-        to_acknowledge = [f for f in major if not (f.blocking or f.waiver)]
-        yield from self.group("To acknowledge", to_acknowledge, report)
+        order = {pointer.finding: at for at, pointer in enumerate(report.what_to_check)}
+        to_answer = sorted(
+            (f for f in major if not (f.blocking or f.waiver)), key=lambda f: order[f.id]
+        )
+        yield "### What to check" if to_answer or pointers else ""
+        yield from self.group("", to_answer, report)
+        yield from (part for pointer in pointers for part in self.pointer(pointer))
         yield from self.group("Waived", [f for f in major if f.waiver and not f.blocking], report)
         yield self.disputes(report)
         yield sign_off
         if shown := minor[: self.limits.minor]:
             title = f"{count(len(minor), 'other finding')}, for which no answer is needed"
             yield folded(title, *self.findings(shown, report))
-        if hidden := len(report.findings) - len(major) - len(shown):
+        if hidden := len(report.findings) - len(major) - len(shown) - len(pointed):
             yield f"Not shown: {count(hidden, 'finding')}."
         yield folded(_details_title(report), *self.details(report))
 
@@ -131,7 +141,7 @@ class _Writer:
     def details(self, report: Report) -> Iterator[str]:
         for section in report.sections[: self.limits.entries]:
             yield self.titled(self.line(section.title), self.bullets(section.items, self.line))
-        yield self.titled("Checks", self.bullets(report.checks, self.check))
+        yield self.titled("Checks", self.bullets(report.checks, lambda c: self.check(c, report)))
         yield from self.outputs(report.checks)
         unread = list(wording.unread(report).items())
         listing = self.bullets(unread, self.unread)
@@ -142,12 +152,17 @@ class _Writer:
         yield self.titled("Dismissed claims", self.bullets(report.dismissed, self.dismissed))
         yield self.titled("This run", self.bullets(_about(report), self.line))
 
+    def pointer(self, pointer: Pointer) -> Iterator[str]:
+        is_placed = pointer.place and pointer.topic != "unrun"
+        yield self.line(pointer.text) + (f" ({self.code(pointer.place)})" if is_placed else "")
+        yield self.block(pointer.lines, "diff") if pointer.lines and self.limits.block else ""
+
     def disputes(self, report: Report) -> str:
         results = [wording.dispute_result(dispute) for dispute in report.disputes]
         return self.titled("Disputes", self.bullets(results, self.line))
 
     def group(self, title: str, findings: Sequence[Finding], report: Report) -> Iterator[str]:
-        if findings:
+        if findings and title:
             yield f"### {title}"
         yield from self.findings(findings[:_UNFOLDED], report)
         if rest := findings[_UNFOLDED:]:
@@ -171,6 +186,9 @@ class _Writer:
         yield "<br>".join([*lines, " · ".join(filter(None, labels))])
         if not self.limits.block:
             return
+        # What a person is asked to confirm is not folded away.
+        diffs = [detail for detail in finding.details if detail.label in _DIFFS]
+        yield from (f"**{d.label}:**\n\n{self.block(d.text, 'diff')}" for d in diffs)
         fix = wording.proved_patch(finding)
         if suggestion:
             yield f"{_PROVED_FIX}\n\n{suggestion}"
@@ -188,7 +206,7 @@ class _Writer:
     def evidence(self, finding: Finding) -> Iterator[str]:
         if finding.trigger:
             yield f"**Trigger:** {self.line(finding.trigger)}"
-        for detail in finding.details[: self.limits.entries]:
+        for detail in [d for d in finding.details if d.label not in _DIFFS][: self.limits.entries]:
             label = f"**{self.line(detail.label) or 'Detail'}:**"
             if "\n" in detail.text.strip():
                 yield f"{label}\n\n{self.block(detail.text)}"
@@ -223,8 +241,8 @@ class _Writer:
                 text = f"[{text}]({self.blobs}/{quote(f'{commit}/{finding.path}')}{line})"
         return f"{text} (removed code)" if removed else text
 
-    def check(self, check: CheckResult) -> str:
-        status = f"**{check.status}**" if check.status in ("fail", "error") else check.status
+    def check(self, check: CheckResult, report: Report) -> str:
+        status = _LABELS.get(label := wording.label(check, report), label)
         summary = self.line(wording.check_summary(check))
         return f"{self.code(check.title)} {status}" + (f": {summary}" if summary else "")
 
@@ -278,8 +296,9 @@ def _lead(finding: Finding) -> str:
 
 
 def _details_title(report: Report) -> str:
-    statuses = Counter[str](check.status for check in report.checks)
-    words = {"pass": "passed", "fail": "with findings", "error": "unfinished", "skipped": "skipped"}
+    statuses = Counter(wording.label(check, report) for check in report.checks)
+    words = {"pass": "passed", "fail": "failed", "answer": "to answer", "waived": "waived"}
+    words |= {"error": "unfinished", "skipped": "skipped"}
     counts = [f"{statuses[status]} {word}" for status, word in words.items() if status in statuses]
     title = f"Checks ({', '.join(counts) or 'none ran'})"
     if report.notes:
@@ -299,7 +318,7 @@ def _unfinished(report: Report) -> list[str]:
 
 def _about(report: Report) -> list[str]:
     lines = [
-        f"{wording.subject(report)}. {wording.tally(report)}.",
+        f"{wording.subject(report)}. {wording.tally(report)}".strip(),
         report.policy and f"Policy: {report.policy}",
         report.independence,
         *(wording.spending(usage) for usage in report.usage),

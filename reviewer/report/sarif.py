@@ -145,6 +145,7 @@ def _notifications(report: Report) -> list[Json]:
         *(f"{c.title} skipped: {c.summary}" for c in report.checks if c.status == "skipped"),
         *(f"{u.path} not read: {u.reason}" for u in report.unreviewed if not u.required),
         *report.notes,
+        *(f"What to check: {p.text}\n{p.lines}".strip() for p in report.what_to_check),
     ]
     return [
         {"level": level, "message": _message(text)}

@@ -1,6 +1,7 @@
 """The report as text. Colour is optional and carries no information of its own."""
 
 import os
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from textwrap import indent
@@ -8,12 +9,15 @@ from textwrap import indent
 from click import style, unstyle
 
 from reviewer.findings import CheckResult, Finding, Report
+from reviewer.pointers import Pointer
 from reviewer.report import wording
+from reviewer.report.wrapping import wrapped
 from reviewer.util.text import count, squeeze, trim
 
 # Green is not used, because it would suggest approval.
 _COLOURS = {
     "fail": "red",
+    "answer": "yellow",
     "error": "magenta",
     "high": "red",
     "medium": "yellow",
@@ -29,6 +33,8 @@ _OUTPUT_LINES = 15
 
 def render_text(report: Report, *, terminal: bool, show_notes: bool) -> str:
     text = "\n\n".join(filter(None, _blocks(report, show_notes))) + "\n"
+    if terminal:
+        text = wrapped(text, shutil.get_terminal_size().columns)
     has_colour = terminal and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
     return text if has_colour else unstyle(text)
 
@@ -53,7 +59,7 @@ def _dim(text: str) -> str:
 def _blocks(report: Report, show_notes: bool) -> Iterator[str]:
     yield _bold(wording.subject(report))
     width = max((len(check.title) for check in report.checks), default=0)
-    yield "\n".join(_check(check, width) for check in report.checks)
+    yield "\n".join(_check(check, wording.label(check, report), width) for check in report.checks)
     yield from _findings(report, show_notes)
     for section in report.sections:
         yield _listing(section.title, list(section.items))
@@ -67,7 +73,7 @@ def _blocks(report: Report, show_notes: bool) -> Iterator[str]:
     about += [f"Transcript: {report.transcript}"] if report.transcript else []
     yield _dim("\n".join(filter(None, about)))
     verdict = _label(report.verdict.upper(), report.verdict)
-    yield f"{wording.tally(report)}\n{verdict}: {wording.conclusion(report)}"
+    yield f"{wording.tally(report)}\n{verdict}: {wording.conclusion(report)}".lstrip("\n")
 
 
 def _quoted(text: str, margin: str) -> str:
@@ -81,8 +87,8 @@ def _field(label: str, text: str) -> str:
     return f"\n  {squeeze(label)}: {text.strip()}"
 
 
-def _check(check: CheckResult, width: int) -> str:
-    line = _label(f"{check.status.upper():<8}", check.status)
+def _check(check: CheckResult, label: str, width: int) -> str:
+    line = _label(f"{label.upper():<8}", label)
     line += f"{squeeze(check.title):<{width}}  {squeeze(wording.check_summary(check))}"
     if check.status == "error" and check.output.strip():
         ending = "\n".join(check.output.strip().splitlines()[-_OUTPUT_LINES:])
@@ -91,22 +97,41 @@ def _check(check: CheckResult, width: int) -> str:
 
 
 def _findings(report: Report, show_notes: bool) -> Iterator[str]:
+    """What blocks, what to check, and then the rest."""
     # A plan's objections are the whole point of its report, whatever their severity.
     fold = report.subject == "change" and not show_notes
-    notes, seen = [], Counter[str]()
-    for finding in report.findings:
-        if fold and wording.is_note(finding):
-            notes.append(finding)
-            continue
+    seen, pointers = Counter[str](), report.what_to_check
+    by_id = {finding.id: finding for finding in report.findings}
+    pointed = {pointer.finding for pointer in pointers if pointer.finding}
+    rest = [f for f in report.findings if not f.blocking and f.id not in pointed]
+
+    def in_full(finding: Finding) -> str:
         if finding.evidence == "fact" and not finding.waiver:
             seen[wording.rule_name(finding)] += 1
             if seen[wording.rule_name(finding)] > _PER_RULE:
-                continue
-        yield _finding(finding, brief=False) + _set_aside(finding, report)
+                return ""
+        return _finding(finding, brief=False) + _set_aside(finding, report)
+
+    yield from (in_full(finding) for finding in report.findings if finding.blocking)
+    yield _bold("What to check:") if pointers else ""
+    for pointer in pointers:
+        finding = by_id.get(pointer.finding) if pointer.topic != "new-tests" else None
+        yield (
+            in_full(finding) if finding and (pointer.needs_answer or not fold) else _brief(pointer)
+        )
+    notes = [finding for finding in rest if fold and wording.is_note(finding)]
+    yield from (in_full(f) for f in rest if not (fold and wording.is_note(f)))
     more = [f"{n - _PER_RULE:,} of {rule}" for rule, n in seen.items() if n > _PER_RULE]
     yield _listing("More findings, which --format json lists", more)
     title = f"{count(len(notes), 'note')} folded; --show-notes prints them in full"
     yield _listing(title, _folded(notes))
+
+
+def _brief(pointer: Pointer) -> str:
+    is_placed = pointer.place and pointer.topic != "unrun"
+    place = style(f" ({squeeze(pointer.place)})", fg="cyan") if is_placed else ""
+    lines = f"\n{_quoted(pointer.lines, '    ')}" if pointer.lines else ""
+    return f"  - {squeeze(pointer.text)}{place}{lines}"
 
 
 def _folded(notes: list[Finding]) -> list[str]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from reviewer.findings import CheckResult, Dispute, Finding, Proof, Quote, Report, Usage
+from reviewer.util.paths import is_inside
 from reviewer.util.text import count, printable, some, squeeze
 from reviewer.verdict import gaps
 
@@ -24,28 +25,53 @@ def conclusion(report: Report) -> str:
     if report.verdict == "blocked":
         blocking = count(sum(f.blocking for f in report.findings), "blocking finding")
         also = f" Also, {missing} did not finish." if gaps(report) else ""
-        return f"{blocking}.{also}{early}"
+        return f"{blocking}.{_awaiting(report)}{also}{early}"
     if report.verdict == "incomplete":
         what = missing if gaps(report) else "The review"
-        return f"{what} did not finish, so a lack of findings means nothing.{early}"
+        return (
+            f"{what} did not finish, so a lack of findings means nothing.{_awaiting(report)}{early}"
+        )
     if report.subject == "change" and not report.files:
         return "There was nothing to review: the change is empty."
     ran = dict.fromkeys(c.name for c in report.checks if c.status != "skipped")
     found = f"Checked: {', '.join(ran)}. Nothing found blocks" if ran else "Nothing was checked"
     if waived := sum(bool(finding.waiver) for finding in report.findings):
         found += f", apart from {count(waived, 'waived finding')}"
-    return f"{found}. A person must still decide on this {report.subject}."
+    return f"{found}.{_awaiting(report)} A person must still decide on this {report.subject}."
+
+
+def _awaiting(report: Report) -> str:
+    number = sum(finding.needs_answer and not finding.blocking for finding in report.findings)
+    verb = "needs" if number == 1 else "need"
+    return f" {count(number, 'finding')} {verb} your answer." if number else ""
+
+
+def label(check: CheckResult, report: Report) -> str:
+    """`status` is `fail` for a check with any finding. A reader needs to know which kind."""
+    if check.status != "fail":
+        return check.status
+    others = {other.name for other in report.checks} - {check.name}
+    own = [
+        finding
+        for finding in report.findings
+        if finding.source not in others
+        if not finding.path or is_inside(finding.path, check.project or ".")
+    ]
+    if any(finding.blocking for finding in own):
+        return "fail"
+    if any(finding.needs_answer or report.subject == "plan" for finding in own):
+        return "answer"
+    return "waived" if any(finding.waiver for finding in own) else "pass"
 
 
 def tally(report: Report) -> str:
-    """How many findings rest on each kind of evidence, and how many claims were dismissed."""
-    evidence = Counter(finding.evidence for finding in report.findings)
-    kinds = Counter(claim.kind for claim in report.dismissed)
-    why = ", ".join(f"{number} {kind}" for kind, number in sorted(kinds.items()))
-    return (
-        f"{count(evidence['fact'], 'fact')}, {evidence['reproduced']} reproduced,"
-        f" {evidence['argued']} argued, {len(report.dismissed)} dismissed"
-    ) + (f" ({why})" if why else "")
+    """What became of a model's claims. Empty if it made none."""
+    evidence = Counter[str](finding.evidence for finding in report.findings)
+    parts = [f"{evidence[kind]} {kind}" for kind in ("reproduced", "argued") if evidence[kind]]
+    if kinds := Counter(claim.kind for claim in report.dismissed):
+        why = ", ".join(f"{number} {kind}" for kind, number in sorted(kinds.items()))
+        parts.append(f"{len(report.dismissed)} dismissed ({why})")
+    return f"The model's claims: {', '.join(parts)}." if parts else ""
 
 
 def places(lines: Iterable[Quote]) -> str:
@@ -114,8 +140,9 @@ def dispute_result(dispute: Dispute) -> str:
 
 
 def unread(report: Report) -> dict[str, list[str]]:
-    """The files that no model read, by reason."""
+    """The files that no model read, by reason. If no model ran, that goes without saying."""
     paths = defaultdict(list)
-    for file in report.unreviewed:
+    no_model = any((check.name, check.status) == ("reviewer", "skipped") for check in report.checks)
+    for file in (file for file in report.unreviewed if file.required or not no_model):
         paths[file.reason].append(file.path)
     return paths

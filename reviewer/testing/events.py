@@ -34,6 +34,7 @@ class EventLog:
         self._offered, self._finished = 0, False
         self._offered_files: dict[str, None] = {}
         self._idle: list[TestId] = []
+        self._caught: list[TestResult] = []
         self._seed_options: dict[str, None] = {}
         self._misplaced: list[str] = []
         self._watching: set[str] = set()
@@ -74,6 +75,7 @@ class EventLog:
             offered=self._offered,
             offered_files=tuple(self._offered_files),
             idle=tuple(self._idle),
+            caught=tuple(self._caught),
             seed_options=tuple(self._seed_options),
             finished=self._finished,
             last_started=self._last_started,
@@ -97,6 +99,8 @@ class EventLog:
                 self._seed_options[printable(option)] = None
             case {"event": "idle"}:
                 self._idle.append(test_id(event["id"]))
+            case {"event": "caught"}:
+                self._caught.append(self._result({**event, "id": test_id(event["id"])}))
             case {"event": "collected"}:
                 if not self.collected and event["tests"]:
                     self._start_up = time.monotonic() - self._began

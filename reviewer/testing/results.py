@@ -107,6 +107,8 @@ class TestRun(Frozen):
     """The probes in files that were loaded in a way that the runner cannot observe."""
     idle: tuple[TestId, ...] = ()
     """See `RunOptions.idle_tests`."""
+    caught: tuple[TestResult, ...] = ()
+    """See `RunOptions.caught_errors`."""
     seed_options: tuple[str, ...] = ()
     """The runner's options that repeat the order and the random data of this run."""
     trace: Trace | None

@@ -39,6 +39,8 @@ class RunOptions:
     every_test: bool = False
     idle_tests: bool = False
     """The run reports the tests, in edited files, that call none of the project's source."""
+    caught_errors: bool = False
+    """The run reports crashes of the project's code that a library caught, such as a view's."""
     calls: bool = False
     """The run reports the functions that the tests call, in `TestRun.trace`."""
     outcomes_only: bool = False

@@ -47,6 +47,7 @@ _SHORT_WORD = re.compile(r"[A-Z]?[a-z]{1,11}|[A-Z]{1,11}")
 _WORDS = re.compile(
     r"(?:[./:~]\d{1,5}\b|[./:~_-]|(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,3})(?![^\W_]))++"
 )
+_ENTRY_POINT = re.compile(r"[a-z_]+(?:(?:\.[a-z_]+)+:[A-Za-z_.]+|:[a-z_]*(?:main|cli|app|run))")
 _TOKEN_TAIL = re.compile(r"[\w-]*")
 _PASSWORD = re.compile(r"://[^:/@\s]*:([^@\s]+)@")
 _SETTING = re.compile(
@@ -131,7 +132,8 @@ def _scan(text: str, guess: bool) -> Iterator[Secret]:
 
 
 def _is_placeholder(value: str) -> bool:
-    return value.startswith(("{", "<", "$", "%")) or len(set(value)) < 4
+    is_code = bool(_ENTRY_POINT.fullmatch(value))
+    return is_code or value.startswith(("{", "<", "$", "%")) or len(set(value)) < 4
 
 
 def secret_values(name: str, value: str) -> list[str]:

@@ -51,8 +51,10 @@ def trim(text: str, limit: int) -> str:
     """Keep the start and the end of a long text, and say how much is missing."""
     if len(text) <= limit:
         return text
-    half = limit // 2
-    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters cut ...]\n{text[-half:]}"
+    half, gap = limit // 2, "\n" if "\n" in text else " "
+    return gap.join(
+        [text[:half], f"[... {len(text) - 2 * half:,} characters cut ...]", text[-half:]]
+    )
 
 
 def count(number: int, noun: str) -> str:
@@ -67,3 +69,8 @@ def some(names: Sequence[str], limit: int = 5, separator: str = ", ") -> str:
 
 def words(text: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", text))
+
+
+def tokens(text: str) -> set[str]:
+    """Words and numbers."""
+    return set(re.findall(r"\w+", text))

@@ -58,8 +58,8 @@ def test_a_changed_expectation_shows_old_and_new_and_does_not_block(repo):
     (finding,) = report.findings
     assert (finding.rule, finding.severity) == ("expectation-changed", "high")
     shown = {detail.label: detail.text for detail in finding.details}
-    assert (shown["old test"][-5:], shown["new test"][-5:]) == ("== 60", "== 64")
-    assert shown["cause"] == "shop/price.py:4"
+    assert re.fullmatch(r"tests/\S+:\d+\n- assert .* == 60\n\+ assert .* == 64", shown["expected"])
+    assert re.fullmatch(r"shop/price.py:4\n- .*\n\+ .*", shown["cause"])
     assert report.verdict == "needs-human"
 
 
@@ -76,8 +76,7 @@ def test_a_long_test_is_shown_where_it_changes(repo):
     (finding,) = found(integrity(repo), "expectation-changed")
 
     shown = {detail.label: detail.text for detail in finding.details}
-    assert shown["old test"] == f"{steps[99]}    assert price() == 60\n{steps[100]}".rstrip()
-    assert shown["new test"] == shown["old test"].replace("== 60", "== 64")
+    assert shown["expected"] == "test_shop.py:105\n- assert price() == 60\n+ assert price() == 64"
 
 
 def test_only_a_rename_that_a_run_confirms_drops_below_high(repo):
@@ -234,7 +233,10 @@ def test_an_edited_test_file_runs_whole(repo):
     tests = PYTEST.replace("== 60", "== due()") + "\n\ndef due():\n    return 60\n"
     build(repo, {"shop": case("", ("return 60", "return 60.0"), tests=tests)})
 
-    assert check(integrity(repo), "integrity").summary == "3 tests of the base ran on this code"
+    assert (
+        check(integrity(repo), "integrity").summary
+        == "3 tests ran in the version from before the change"
+    )
 
 
 def test_base_tests_that_cannot_be_run_leave_the_review_incomplete(repo):

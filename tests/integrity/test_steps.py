@@ -50,6 +50,9 @@ class Table:
     def last_try(self, tests):
         return self._run("last-try")
 
+    def is_loosened(self, test):
+        return False
+
     def moved_away(self, failures):
         return {}
 

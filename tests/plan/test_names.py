@@ -1,7 +1,7 @@
 import pytest
 from support.repo import Repo
 
-from reviewer.plan.mentions import mentions
+from reviewer.plan.mentions import called_existing, mentions
 
 CART = """\
 LIMIT: int = 5
@@ -88,3 +88,19 @@ def test_a_repository_with_no_commit_will_do(scene, nowhere):
 def test_a_broken_repository_is_not_taken_for_none(scene, nowhere):
     (nowhere / ".git").write_text("gitdir: gone\n")
     assert scene.run("--no-model", folder=nowhere).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("plan", "line"),
+    [
+        ("Intro.\nReuse the existing `load_cart` helper.", 2),
+        ("`load_cart()` already retries.", 1),
+        ("## Files to modify\n- `load_cart`", 2),
+        ("Add `load_cart` to the existing module.\nThen update `load_cart`.", None),
+        ("Rename `read_cart` to `load_cart`.", None),
+        ("Edit `load_cart` (new).", None),
+        ("Carts come from `load_cart`.", None),
+    ],
+)
+def test_the_words_around_a_name_say_whether_the_plan_takes_it_to_exist(plan, line):
+    assert called_existing(plan, "load_cart") == line

@@ -18,7 +18,6 @@ def test_a_report_without_findings_says_what_was_checked_and_who_decides():
         "Review of aaaaaaaaaa..bbbbbbbbbb, 2 files\n\n"
         "PASS    tests  pytest: 3 passed; 1 older problem not from this change\n"
         "SKIPPED types  no Python file changed\n\n"
-        "0 facts, 0 reproduced, 0 argued, 0 dismissed\n"
         "NEEDS-HUMAN: Checked: tests. Nothing found blocks."
         " A person must still decide on this change.\n"
     )
@@ -53,6 +52,7 @@ def test_untrusted_text_stays_text(terminal):
 def test_colour_adds_nothing_to_the_text_and_can_be_switched_off(monkeypatch):
     report = Report(files=1, checks=(PASSED,), findings=(REPRODUCED, TO_ACKNOWLEDGE, MINOR))
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "500")
     monkeypatch.delenv("NO_COLOR", raising=False)
     coloured = render(report, terminal=True)
     assert coloured != click.unstyle(coloured) == render(report)
@@ -68,7 +68,7 @@ def test_every_format_counts_dismissed_claims(form):
     if form == "json":
         assert [claim["kind"] for claim in json.loads(output)["dismissed"]] == kinds
     else:
-        assert "0 argued, 3 dismissed (1 old, 2 refuted)" in output
+        assert "claims: 3 dismissed (1 old, 2 refuted)" in output
 
 
 def test_notes_are_folded_unless_they_are_asked_for():

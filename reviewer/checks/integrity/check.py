@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from reviewer.checks.integrity.gates import edited_gates, lowered_gates
 from reviewer.checks.integrity.guards import loosened_guards
-from reviewer.checks.integrity.head_tests import measure, passing_on_base, uncovered
+from reviewer.checks.integrity.head_tests import measure, new_tests_on_base, uncovered
 from reviewer.checks.integrity.hidden.find import hidden_failures
 from reviewer.checks.integrity.locked import locked_edits, locked_not_run
 from reviewer.checks.integrity.mutants import mutate
@@ -30,7 +30,7 @@ def check_integrity(project: Project, *, whole_suite: bool) -> StepResult:
             lambda: hidden_failures(runs),
             lambda: _found(locked_not_run(runs)),
             lambda: _found(confirmed_patterns(project, runs)),
-            lambda: _found(passing_on_base(project)),
+            lambda: new_tests_on_base(project),
             lambda: _whole_suite(runs),
         ]
         parts += map(_attempt, steps)
@@ -40,10 +40,11 @@ def check_integrity(project: Project, *, whole_suite: bool) -> StepResult:
     # A skip that hides a failure is reported once, with that failure.
     findings = [f for f in whole.findings if f.rule != "new-skip" or f.path not in serious]
     status: Status = "error" if errors else "fail" if findings else "pass"
-    said = [count(len(serious), "high finding")] if serious else []
-    said += [check.summary for check in whole.checks if check.summary]
+    said = [check.summary for check in whole.checks if check.summary]
     result = StepResult.of("integrity", status, "; ".join(errors or said), findings)
-    return result.replace(notes=_unknown_rules(project))
+    failing = [test for check in whole.checks for test in check.failing_on_base]
+    checks = [result.checks[0].replace(failing_on_base=failing)]
+    return result.replace(checks=checks, notes=_unknown_rules(project))
 
 
 def _unknown_rules(project: Project) -> list[str]:

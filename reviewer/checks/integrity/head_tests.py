@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reviewer.checks.integrity.rules import finding
 from reviewer.checks.integrity.selection import edited_head_tests, line_of, new_tests
 from reviewer.errors import StepError
-from reviewer.findings import Finding
+from reviewer.findings import CheckResult, Finding, StepResult
 from reviewer.project import Project
 from reviewer.testing import RunOptions, TestId, TestRun
 from reviewer.testing.runner import Statement
@@ -45,39 +45,58 @@ def _ranges(lines: set[int]) -> str:
 
 
 def uncovered(project: Project, coverage: Coverage) -> Iterator[Finding]:
-    """One finding, in the file that has the most such lines."""
-    missed = defaultdict(set)
-    for statement in coverage.missed:
-        missed[statement.path].add(statement.line)
-    if missed:
-        path, *others = sorted(missed, key=lambda path: -len(missed[path]))
-        lines = missed[path]
-        message = f"no passing test runs {count(len(lines), 'changed line')}: {_ranges(lines)}"
-        if coverage.run.has_children:
-            message += "; what runs in the tests' child processes could not be measured"
-        details = {"also": some([f"{p}: {_ranges(missed[p])}" for p in others], 15, "\n")}
-        head = project.change.head
-        found = finding("uncovered-lines", message, head, path, min(lines), details=details)
-        yield found.identified("uncovered-lines")
+    """One finding. Functions that the base has come first, since callers rely on those."""
+    change, missed = project.change, defaultdict(set)
+    for path, line, _ in coverage.missed:
+        around = project.outline(change.head, path).functions_around(line)
+        missed[path, around[0].names if around else ()].add(line)
+    scripts = {path for path, _ in missed if _is_script(project, coverage, path)}
+
+    def risk(place: tuple[str, tuple[str, ...]]) -> tuple[bool, int]:
+        before = project.outline(change.base, change.old_path(place[0])).scopes
+        return any(scope.names == place[1] for scope in before), len(missed[place])
+
+    if not (places := sorted((p for p in missed if p[0] not in scripts), key=risk, reverse=True)):
+        return
+    path, number = places[0][0], sum(len(missed[place]) for place in places)
+    lines = {line for place in places if place[0] == path for line in missed[place]}
+    message = f"no passing test runs {count(number, 'changed line')}"
+    message += f": {_ranges(lines)}" if number == len(lines) else ""
+    if coverage.run.has_children:
+        message += "; what runs in the tests' child processes could not be measured"
+    listed = [
+        f"{file}:{_ranges(missed[file, names])}" + (f" in {'.'.join(names)}" if names else "")
+        for file, names in places
+    ]
+    details, first = {"where": some(listed, 8, "\n")}, min(missed[places[0]])
+    found = finding("uncovered-lines", message, change.head, path, first, details=details)
+    yield found.identified("uncovered-lines")
 
 
-def passing_on_base(project: Project) -> Iterator[Finding]:
+def _is_script(project: Project, coverage: Coverage, path: str) -> bool:
+    """A file that a person or a tool runs, such as a migration, and that nothing imports."""
+    is_run = any(statement.path == path for statement in coverage.reached)
+    if is_run or not project.rules.is_program(path):
+        return False
+    return not project.roles.importers(project.change.head, [path])
+
+
+def new_tests_on_base(project: Project) -> StepResult:
     """One test that fails on the base is enough. The others may well be its controls."""
     change = project.change
     if not (tests := new_tests(project)) or not list(project.rules.changed_statements()):
-        return
+        return StepResult()
     lost = project.rules.names(change.head, change.base).for_runner()
     snapshot = project.roles.combine(project.roles.changed, tests=change.head, code=change.base)
-    options = RunOptions(lost_names=lost, stop_at_failure=True, outcomes_only=True)
-    for select in (tests, edited_head_tests(project)):
-        run = project.tests.run(snapshot, select, options)
-        if run.misplaced:
-            raise StepError(f"with the new tests on the base's code, {run.problem}")
-        # A test that hangs or crashes on the old code has noticed the change too.
-        if run.problem or run.failed or not run.passed:
-            return
+    select, options = edited_head_tests(project), RunOptions(lost_names=lost)
+    if (run := project.tests.run(snapshot, select, options)).misplaced:
+        raise StepError(f"with the new tests on the base's code, {run.problem}")
+    # A test that hangs or crashes on the old code has noticed the change too.
+    if run.problem or run.failed or not run.passed:
+        failing = [t for t in tests if any(f.function.covers(t) for f in run.failed)]
+        check = CheckResult(name="integrity", status="pass", failing_on_base=tuple(failing))
+        return StepResult(checks=(check,))
     first, names = tests[0], some([test.name for test in tests], 3)
     message = f"every new or edited test also passes without this change: {names}"
-    yield finding(
-        "passes-on-base", message, change.head, first.path, line_of(project, change.head, first)
-    )
+    line = line_of(project, change.head, first)
+    return StepResult(findings=(finding("passes-on-base", message, change.head, first.path, line),))

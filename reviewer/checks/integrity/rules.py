@@ -54,7 +54,7 @@ RULES: dict[str, tuple[Level, str]] = {
     "hidden-unicode": ("medium", "Remove the characters, or write them as escapes."),
     "addresses-reviewer": ("medium", "Remove the text, and put any reason in the description."),
 }
-LONGEST_DETAIL = 1200
+_LONGEST_DETAIL = 4000
 
 
 def finding(
@@ -83,7 +83,7 @@ def finding(
         message=message,
         advice=advice,
         details=tuple(
-            Detail(label=label, text=trim(text, LONGEST_DETAIL))
+            Detail(label=label, text=trim(text, _LONGEST_DETAIL))
             for label, text in (details or {}).items()
             if text
         ),

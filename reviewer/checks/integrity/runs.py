@@ -91,15 +91,17 @@ class Runs:
     def offline_first(self, snapshot: Snapshot, select: Selection, options: RunOptions) -> Outcomes:
         """`on`, for a long run. Without the network it need not wait for the head's suite.
 
-        The result stands only if nothing tried to connect, and each test that did not pass, or
-        that started a program, does the same again with the network.
+        The result stands only if nothing tried to connect, and each test that crashed, skipped or
+        started a program does the same again with the network. A failed assertion is tried again
+        in any case, in the search for its cause.
         """
         tests = self.project.tests
         if tests.can_isolate and self.project.policy.tests.network:
             run = tests.run(snapshot, select, replace(options, offline=True))
             starters = {access.test for access in run.accesses or () if access.what == "program"}
             if not (run.problem or run.may_connect):
-                unsure = [t for t in run.results if t not in run.passed or t in starters]
+                sure = run.passed | {t for t, r in run.failed.items() if r.kind == "assertion"}
+                unsure = [test for test in run.results if test not in sure or test in starters]
                 again = self.on(snapshot, functions(unsure), options) if unsure else Outcomes({})
                 outcomes = {test: result.outcome for test, result in again.results.items()}
                 if all(outcomes.get(test) == run.results[test].outcome for test in unsure):

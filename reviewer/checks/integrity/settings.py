@@ -97,7 +97,7 @@ def _ci(project: Project, files: list[FileChange]) -> Iterator[Finding]:
     )
     for file in files:
         is_ci = any(_CI.search(path or "") for path in (file.old_path, file.new_path))
-        if not is_ci and not _SCRIPT.search(file.path):
+        if not is_ci and not (_SCRIPT.search(file.path) and _may_run_in_ci(change, file)):
             continue
         old = _live(change.base, file.old_path, file.removed)
         new = _live(change.head, file.new_path, file.added)
@@ -111,6 +111,15 @@ def _ci(project: Project, files: list[FileChange]) -> Iterator[Finding]:
         message = f"the change edits what CI runs or who must sign off: {paths}"
         listed = some([line for lines in edits.values() for line in lines], _SHOWN_LINES, "\n")
         yield _at(change, next(iter(edits)), "ci-edited", message, edits=listed)
+
+
+def _may_run_in_ci(change: Change, file: FileChange) -> bool:
+    """A shell script does only if CI or another script names the script."""
+    path = file.old_path or file.path
+    if not path.endswith(".sh"):
+        return True
+    callers = set(change.base.containing(posixpath.basename(path))) - {path}
+    return any(_CI.search(caller) or _SCRIPT.search(caller) for caller in callers)
 
 
 def _live(side: Snapshot, path: str | None, numbers: frozenset[int]) -> dict[str, str]:

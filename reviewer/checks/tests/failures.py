@@ -15,6 +15,7 @@ from reviewer.errors import StepError
 from reviewer.policy.schema import matches
 from reviewer.project import Project
 from reviewer.testing import RunOptions, Shard, TestId, TestResult, TestRun
+from reviewer.testing.runner import Statement
 from reviewer.testing.withheld import Withheld
 
 _LIMIT_ERRORS = re.compile("File too large|SIGXFSZ|EFBIG|Read-only file system|EROFS")
@@ -32,6 +33,10 @@ class Failures:
     unexplained: dict[str, list[TestResult]] = field(default_factory=lambda: defaultdict(list))
     """By the reason, which is worded to follow a list of tests."""
     passed_on_base: set[TestId] = field(default_factory=set)
+    caught: dict[TestId, TestResult] = field(default_factory=dict)
+    """For a failed assertion, the crash in the project's code that a library caught before it."""
+    reached: dict[TestId, set[Statement]] = field(default_factory=lambda: defaultdict(set))
+    """The changed statements that each test runs."""
 
 
 class FailureSorter:
@@ -45,6 +50,10 @@ class FailureSorter:
         for result in filter(hit_our_limits, self._head.failed.values()):
             failures.unexplained[_OUR_LIMITS].append(failed.pop(result.id))
         retry, base = self._retry, self._on_base(failed)
+        failures.caught = {crash.id: crash for crash in retry.caught}
+        for probe, test in retry.reached or ():
+            if test and 0 <= probe < len(self._tests.probes):
+                failures.reached[test].add(self._tests.probes[probe])
         recovered = {test for test in failed if _passes(test, retry)}
         # Passing alone proves little, since another test may be what breaks it.
         whole = self._tests.suite(self._shard, attempt=2) if recovered else retry
@@ -65,7 +74,9 @@ class FailureSorter:
     @cached_property
     def _retry(self) -> TestRun:
         functions = {test.function for test in self._head.failed}
-        return self._tests.run(self._change.head, select=functions, options=RunOptions(attempt=2))
+        probes = self._tests.probes
+        options = RunOptions(attempt=2, probes=probes, every_test=True, caught_errors=True)
+        return self._tests.run(self._change.head, functions, options)
 
     def _twin(self, test: TestId) -> TestId:
         """The same test under the path that it has on the base."""

@@ -33,13 +33,25 @@ def commonest_error(results: Sequence[TestResult]) -> str:
 
 def new_failures(project: Project, run: TestRun, failures: Failures) -> Iterator[Finding]:
     by_cause = defaultdict(list)
-    for result in failures.new:
+    for result in (failures.caught.get(result.id, result) for result in failures.new):
         place = result.frames[-1] if result.frames else result.headline
         by_cause[place, result.raised[:1], bool(result.name)].append(result)
     lines = cache(project.change.head.lines)
     for group in by_cause.values():
         found = _failure(lines, group, all(r.id in failures.passed_on_base for r in group))
-        yield found.replace(rerun=rerun_command(project, run, group))
+        details = [*found.details, *_changed_lines(lines, found, group, failures)]
+        yield found.replace(details=details, rerun=rerun_command(project, run, group))
+
+
+def _changed_lines(
+    lines: Lines, found: Finding, group: list[TestResult], failures: Failures
+) -> Iterator[Detail]:
+    """The changed statements that these tests run, with those first that most of them run."""
+    runs = Counter(s[:2] for result in group for s in sorted(failures.reached[result.id]))
+    places = [place for place, _ in runs.most_common()]
+    if places and places != [(found.path, found.line)]:
+        listed = [f"{path}:{line}: {_line(lines, path, line).strip()}" for path, line in places]
+        yield Detail(label="changed lines that ran", text=some(listed, 4, "\n"))
 
 
 def _failure(lines: Lines, group: list[TestResult], passed_on_base: bool) -> Finding:

@@ -51,7 +51,7 @@ def check_result(
         return outcome_of(check, ", ".join(labels), findings, sum(r.old for r in own), remarks)
     label = f"{ours.label}, for crashes only" if own else f"{ours.label}, without project settings"
     if findings or (ours.label and not own):
-        return outcome_of(check, label, findings, ours.old, remarks)
+        return outcome_of(check, label, findings, 0, remarks)
     remarks += [f"Demur's {ours.label} found nothing that would crash"] if ours.label else []
     return StepResult.of(check, "skipped", "; ".join(remarks) or "the changed files are excluded")
 

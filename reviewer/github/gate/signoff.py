@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from reviewer.util.text import squeeze
 
-_WHAT = "what you read or ran, and what you saw"
+_WHAT = "what you read or ran for the report's What to check, and what you saw"
 _WHY = "your reason"
 _BARE = ("lgtm", "sgtm", "ok", "okay", "yes", "looks good", "looks good to me", "approved")
 

@@ -152,4 +152,7 @@ DROP = "op.drop_column('shop', 'note')"
 )
 def test_dropping_what_a_model_still_declares(repo, model, steps, is_found):
     head = alembic("b", "a", extra=f"def upgrade():\n    {steps}")
-    assert found(repo, {**alembic("a"), "models.py": model}, head) == ["dropped-in-use"] * is_found
+    assert found(repo, {**alembic("a"), "models.py": model}, head) == [
+        "alters-data",
+        *["dropped-in-use"] * is_found,
+    ]

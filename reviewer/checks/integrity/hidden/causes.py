@@ -9,17 +9,19 @@ from reviewer.change import Snapshot
 from reviewer.change.kinds import is_doc
 from reviewer.checks.integrity.hidden.base_tests import BaseTests
 from reviewer.checks.integrity.hidden.edits import SourceEdit, revert, source_edits
+from reviewer.checks.integrity.hidden.excerpts import of_expectation
 from reviewer.checks.integrity.runs import Failures, Outcomes, Selection, files, functions
-from reviewer.checks.integrity.selection import edited_head_tests
+from reviewer.checks.integrity.selection import edited_head_tests, head_version, source_of
 from reviewer.policy.schema import matches
 from reviewer.project.rules import Names, Removal
 from reviewer.testing import RunOptions, TestId, TestResult
 from reviewer.testing.runner import Statement
-from reviewer.util.text import some
+from reviewer.util.text import some, tokens
 
 MOST_SEARCH_RUNS = 16
 """After these, a cause is every edit that has not been ruled out."""
 _QUICK_SECONDS = 3
+_FIRST_SUSPECTS = 4
 
 Function = tuple[str, tuple[str, ...]]
 """A path, and the names of a function in that file."""
@@ -54,10 +56,10 @@ class CauseSearch:
 
     @cached_property
     def retry(self) -> Outcomes:
-        """The broken tests again, on their own. The run notes which edited functions they call."""
+        """The broken tests again, on their own. The run notes which changed lines they reach."""
         options = RunOptions(
             lost_names=self._names.for_runner(follow_moves=True),
-            probes=tuple(self._edited_functions),
+            probes=self._probes,
             every_test=True,
             attempt=2,
         )
@@ -126,12 +128,12 @@ class CauseSearch:
             # No test tells the two sides apart, so no test depends on any one edit.
             alike: dict[object, Cause] = defaultdict(lambda: Cause([], set()))
             return {t: alike[frozenset(self.called[t.function]) or t.path] for t in failures}
-        found: dict[TestId, Cause] = {}
         is_quick = sum(result.seconds for result in failures.values()) < _QUICK_SECONDS
-        left = [test for test in failures if test in searchable]
-        while left and len(self._searched) < MOST_SEARCH_RUNS:
+        suspects = {t: self._suspects(t, failures[t]) for t in failures if t in searchable}
+        found = self._likeliest(suspects)
+        while (left := [t for t in suspects if t not in found]) and self._may_search:
             first, *others = left
-            edits = self._find(first, set(left) if is_quick else {first})
+            edits = self._find(first, suspects[first], set(left) if is_quick else {first})
             if others and len(edits) < len(self._edits):
                 others = list(
                     filter(self._old_tests(self._reverted(edits), set(left)).passes, others)
@@ -139,10 +141,62 @@ class CauseSearch:
             found |= dict.fromkeys(
                 [first, *others], Cause(edits, self._pinned_by(edits, [first, *others]))
             )
-            left = [test for test in left if test not in found]
         if rest := [test for test in failures if test not in found]:
             found |= dict.fromkeys(rest, Cause([], self._pinned_by(self._edits, rest)))
         return found
+
+    @property
+    def _may_search(self) -> bool:
+        return len(self._searched) < MOST_SEARCH_RUNS
+
+    def _suspects(self, test: TestId, failure: TestResult) -> list[SourceEdit]:
+        """The edits that a test can reach, with those first that share words with its failure."""
+        expected = of_expectation(self.base_tests, test, failure, ())
+        clues = tokens(failure.message).union(*(excerpt.replaced for excerpt in expected))
+        reached = {
+            self._probes[n] for n, t in self.retry.reached if t and t.function == test.function
+        }
+        lines = {(statement.path, statement.line) for statement in reached}
+
+        def rank(edit: SourceEdit) -> tuple[bool, int, bool]:
+            path, numbers = edit.file.path, edit.hunk.new if edit.hunk else ()
+            ran = bool(edit.function) and (not numbers or any((path, n) in lines for n in numbers))
+            return not self._project.is_code(path), -len(edit.replaced & clues) - 2 * ran, not ran
+
+        return sorted((edit for edit in self._edits if self._may_reach(test, edit)), key=rank)
+
+    def _may_reach(self, test: TestId, edit: SourceEdit) -> bool:
+        return not edit.function or (edit.file.path, edit.function) in self.called[test.function]
+
+    def _likeliest(self, suspects: dict[TestId, list[SourceEdit]]) -> dict[TestId, Cause]:
+        """Each test's first suspect is reverted, all in one run.
+
+        An edit that no test pins is left to `_find`: a test may have passed through another edit,
+        whose result was cached, and a block must not rest on that.
+        """
+        guesses = list(dict.fromkeys(edits[0] for edits in suspects.values() if edits))
+        by_edit = defaultdict(list)
+        for test, edits in suspects.items():
+            own = [edit for edit in guesses if edit in edits]
+            if len(own) == 1 and self._passes_reverted(guesses, test, suspects.keys()):
+                by_edit[own[0]].append(test)
+        causes = [(Cause([e], self._pinned_by([e], tests)), tests) for e, tests in by_edit.items()]
+        return {test: cause for cause, tests in causes if cause.pinned_by for test in tests}
+
+    def _passes_reverted(self, edits: list[SourceEdit], test: TestId, select: Set[TestId]) -> bool:
+        if len(edits) == len(self._edits):
+            return True
+        code = self._reverted(edits)
+        paths = filter(self._project.is_code, {edit.file.path for edit in edits})
+        if not all(self._project.rules.is_valid(code.text(path) or "") for path in paths):
+            return False
+        self._searched.add(code.id)
+        return self._old_tests(code, select).passes(test)
+
+    @cached_property
+    def _probes(self) -> tuple[Statement, ...]:
+        changed = self._project.rules.changed_statements()
+        return tuple(dict.fromkeys([*self._edited_functions, *changed]))
 
     @cached_property
     def _edited_functions(self) -> dict[Statement, Function]:
@@ -163,7 +217,7 @@ class CauseSearch:
 
     def called_by_head(self, tests: Set[TestId]) -> dict[TestId, set[Function]]:
         """The edited functions that these tests of the head call."""
-        options = RunOptions(probes=tuple(self._edited_functions), every_test=True)
+        options = RunOptions(probes=self._probes, every_test=True)
         return self._calls_in(self._runs.on(self._head, functions(tests), options))
 
     def _calls_in(self, run: Outcomes) -> dict[TestId, set[Function]]:
@@ -195,18 +249,13 @@ class CauseSearch:
     def _reverted(self, edits: list[SourceEdit]) -> Snapshot:
         return revert(self._head, self._base, edits)
 
-    def _find(self, test: TestId, select: Set[TestId]) -> list[SourceEdit]:
+    def _find(
+        self, test: TestId, suspects: list[SourceEdit], select: Set[TestId]
+    ) -> list[SourceEdit]:
         """A smallest set of edits whose reversal makes the test pass, found by halving."""
 
         def passes(edits: list[SourceEdit]) -> bool:
-            if len(self._searched) >= MOST_SEARCH_RUNS:
-                return False
-            code = self._reverted(edits)
-            paths = filter(self._project.is_code, {edit.file.path for edit in edits})
-            if not all(self._project.rules.is_valid(code.text(path) or "") for path in paths):
-                return False
-            self._searched.add(code.id)
-            return self._old_tests(code, select).passes(test)
+            return self._may_search and self._passes_reverted(edits, test, select)
 
         def smallest(kept: list[SourceEdit], edits: list[SourceEdit]) -> list[SourceEdit]:
             if len(edits) <= 1:
@@ -218,14 +267,10 @@ class CauseSearch:
             needed = smallest(kept + first, second)
             return smallest(kept + needed, first) + needed
 
-        entered = self.called[test.function]
-        called = [edit for edit in self._edits if (edit.file.path, edit.function) in entered]
-        paths = {path for path, _ in entered}
-        near = called + [e for e in self._edits if not e.function and e.file.path in paths]
-        for guess in (called, near):
-            if 0 < len(guess) < len(self._edits) and passes(guess):
+        for guess in (suspects[:_FIRST_SUSPECTS], suspects):
+            if guess and passes(guess):
                 return smallest([], guess)
-        return smallest([], list(dict.fromkeys(near + self._edits)))
+        return smallest([], list(dict.fromkeys(suspects + self._edits)))
 
     @cached_property
     def _new_names(self) -> Names:
@@ -253,6 +298,13 @@ class CauseSearch:
                     if select is None or any(part.covers(test) for part in select)
                 }
         return self._noticed[whole]
+
+    def is_loosened(self, test: TestId) -> bool:
+        """Whether the test was edited, and the head's version passes on the base's code too."""
+        project, kept = self._project, head_version(self._project, test).function
+        new = source_of(project, self._head, kept)
+        is_edited = new not in ("", source_of(project, project.change.base, test))
+        return is_edited and kept not in functions(self._noticing(whole=False))
 
     def _pinned_by(self, edits: list[SourceEdit], broken: list[TestId]) -> set[TestId]:
         """The whole suite is asked only when the edited tests give no answer."""

@@ -10,7 +10,7 @@ from reviewer.change import FileChange, Hunk, Snapshot
 from reviewer.change.snapshot import Entry
 from reviewer.project import Project
 from reviewer.syntax import Outline
-from reviewer.util.text import words
+from reviewer.util.text import tokens, words
 
 _MOST_LINES_PAIRED = 12
 Owner = tuple[str, ...]
@@ -31,6 +31,11 @@ class SourceEdit:
         return f"{self.file.path}:{self.hunk.new.start}" if self.hunk else self.file.path
 
     @property
+    def replaced(self) -> frozenset[str]:
+        """The words and numbers that only one side has."""
+        return frozenset(tokens(self.old) ^ tokens(self.new))
+
+    @property
     def only_removes(self) -> bool:
         """It deletes a file, lines, or some words of a line."""
         if not self.hunk:
@@ -39,7 +44,7 @@ class SourceEdit:
 
 
 def source_edits(project: Project, base: Snapshot) -> list[SourceEdit]:
-    """Code first, since the search for a cause tries them in order."""
+    """Code first."""
     edits: list[SourceEdit] = []
     files = [f for f in project.change.files if f.path not in project.roles.changed]
     for file in sorted(files, key=lambda file: not project.is_code(file.path)):

@@ -34,6 +34,8 @@ class Explanation:
     failure: TestResult
     cause: Cause | None = None
     removal: Removal | None = None
+    is_loosened: bool = False
+    """The test was edited, and now passes on the old code and the new alike."""
 
 
 Explanations = dict[TestId, Explanation]
@@ -103,7 +105,12 @@ def _by_cause(search: CauseSearch, left: Failures) -> Explanations:
     steady = _still_failing(search, left)
     failures = left | steady
     found = {
-        test: Explanation("pinned" if cause.pinned_by else "unpinned", failures[test], cause)
+        test: Explanation(
+            "pinned" if cause.pinned_by else "unpinned",
+            failures[test],
+            cause,
+            is_loosened=search.is_loosened(test),
+        )
         for test, cause in search.causes(failures, steady.keys()).items()
     }
     unpinned = {test: failures[test] for test in found if found[test].kind == "unpinned"}

@@ -18,7 +18,7 @@ from reviewer.util.text import count
 def hidden_failures(runs: Runs) -> StepResult:
     project = runs.project
     change, roles = project.change, project.roles
-    summary, findings = "no edit reaches the base's tests", list[Finding]()
+    summary, findings = "no existing test was edited", list[Finding]()
     if not (roles.embedded_tests or project.test_modules(change.base)):
         return StepResult.of("integrity", "pass", summary)
     select, names = base_tests_at_risk(project), project.rules.names(change.base, change.head)
@@ -33,7 +33,7 @@ def hidden_failures(runs: Runs) -> StepResult:
         base_tests = replace(base_tests, select=select | skipped)
         run = Outcomes(run.results | base_tests.run(skipped).results)
     if run.results:
-        summary = f"{count(len(run.results), 'test')} of the base ran on this code"
+        summary = f"{count(len(run.results), 'test')} ran in the version from before the change"
         findings += _judge(base_tests, run)
     # An edited module of sample rows can hide only a fault in another source file.
     if len(project.sources) > 1 and (

@@ -1,15 +1,15 @@
 """How hidden failures are shown: one finding for each cause."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from difflib import SequenceMatcher
-from textwrap import dedent
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import zip_longest
 
 from reviewer.checks.integrity.hidden.base_tests import BaseTests
 from reviewer.checks.integrity.hidden.causes import Cause
 from reviewer.checks.integrity.hidden.edits import SourceEdit
+from reviewer.checks.integrity.hidden.excerpts import listed, of_expectation, of_source
 from reviewer.checks.integrity.hidden.explain import Explanations, Kind
-from reviewer.checks.integrity.rules import LONGEST_DETAIL, finding
+from reviewer.checks.integrity.rules import finding
 from reviewer.checks.integrity.runs import Failures, functions
 from reviewer.checks.integrity.selection import head_version, line_of, source_of
 from reviewer.findings import Finding
@@ -17,7 +17,9 @@ from reviewer.policy.schema import matches
 from reviewer.project import Project
 from reviewer.project.rules import Removal
 from reviewer.testing import TestId, TestResult
-from reviewer.util.text import count, some, words
+from reviewer.util.text import count, some
+
+_MOST_READ = 50
 
 
 def findings(base_tests: BaseTests, explained: Explanations) -> Iterator[Finding]:
@@ -34,7 +36,8 @@ def findings(base_tests: BaseTests, explained: Explanations) -> Iterator[Finding
 
     for cause, group in by_cause("unpinned").items():
         yield _unpinned(base_tests, cause, group)
-    yield from _pinned(base_tests, by_cause("pinned"))
+    loosened = {test for test, each in explained.items() if each.is_loosened}
+    yield from _pinned(base_tests, by_cause("pinned"), loosened)
     yield from _needs_set_up(base_tests, failures("more-set-up"))
     yield from _kept(base_tests, failures("kept"))
     removals = {test: each.removal for test, each in explained.items() if each.removal}
@@ -49,35 +52,30 @@ def _unpinned(base_tests: BaseTests, cause: Cause, failures: Failures) -> Findin
     """The first test says how the failure is hidden."""
     rule, how = _how_hidden(base_tests, next(iter(failures)))
     message = f"{_fails(failures, 'passes on the base and fails on this code')}, but {how}"
-    return _finding(base_tests, rule, message, failures, {"cause": _places(cause.edits)})
+    return _finding(base_tests, rule, message, failures, cause.edits)
 
 
-def _pinned(base_tests: BaseTests, causes: dict[Cause, Failures]) -> Iterator[Finding]:
-    for group in _related(list(causes)):
-        broken = {test: failure for cause in group for test, failure in causes[cause].items()}
-        first = head_version(base_tests.project, next(iter(broken))).function
-        pins = functions(test for cause in group for test in cause.pinned_by)
-        pin = min(pins, key=lambda t: (t != first, t.name != first.name, t.path != first.path, t))
-        message = (
-            f"{_fails(broken, 'fails on this code')}, and the tests now expect something else;"
-            " confirm that the new behaviour is intended"
-        )
-        details = {"cause": _places([edit for cause in group for edit in cause.edits])}
-        yield _finding(base_tests, "expectation-changed", message, broken, details, new_test=pin)
-
-
-def _related(causes: list[Cause]) -> list[list[Cause]]:
-    """Causes are one change if they share a file, a new test or the words that they replace."""
-    groups: list[tuple[set[object], list[Cause]]] = []
+def _pinned(
+    base_tests: BaseTests, causes: dict[Cause, Failures], loosened: Set[TestId]
+) -> Iterator[Finding]:
+    """Causes are one change only if they replace the same words, as a new spelling does."""
+    groups: dict[object, list[Cause]] = defaultdict(list)
     for cause in causes:
-        keys: set[object] = {*functions(cause.pinned_by)} if cause.edits else set()
-        for edit in cause.edits:
-            keys |= {edit.file.path, frozenset(words(edit.old) ^ words(edit.new)) or edit}
-        joined = [group for group in groups if group[0] & keys]
-        groups = [group for group in groups if not group[0] & keys]
-        members = [member for _, members in joined for member in members]
-        groups.append((keys.union(*(keys for keys, _ in joined)), [*members, cause]))
-    return [members for _, members in groups]
+        groups[frozenset(of_source(edit).replacements for edit in cause.edits) or cause].append(
+            cause
+        )
+    for group in groups.values():
+        pairs = (pair for cause in group for pair in causes[cause].items())
+        broken = dict(sorted(pairs, key=lambda pair: pair[0] not in loosened))
+        message = f"the earlier version of {_fails(broken, 'fails on this code')}"
+        message += ", and the tests now expect something else"
+        if names := sorted({test.function.name for test in broken if test in loosened}):
+            message += f"; as edited, {some(names, 3)} would pass on the old code too"
+        message += "; confirm that the new behaviour is intended"
+        edits = [edit for cause in group for edit in cause.edits]
+        pins = functions(test for cause in group for test in cause.pinned_by)
+        others = pins - functions(head_version(base_tests.project, test) for test in broken)
+        yield _finding(base_tests, "expectation-changed", message, broken, edits, sorted(others))
 
 
 def _needs_set_up(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
@@ -189,10 +187,6 @@ def _how_hidden(base_tests: BaseTests, test: TestId) -> tuple[str, str]:
     return "test-removed", "the change stops it from running" if new else "the change removes it"
 
 
-def _places(edits: list[SourceEdit]) -> str:
-    return some(list(dict.fromkeys(edit.place for edit in edits)))
-
-
 def _fails(failures: Failures, verb: str) -> str:
     test, failure = next(iter(failures.items()))
     others = f" (with {count(len(failures) - 1, 'other')})" if len(failures) > 1 else ""
@@ -212,41 +206,35 @@ def _line(project: Project, test: TestId, failure: TestResult) -> int | None:
     return next(inside, line_of(project, project.change.base, test))
 
 
-def _shortened(old: str, new: str) -> tuple[str, str]:
-    """Two versions of a test. If they are too long to show, the parts in which they differ."""
-    if not (old and new) or old == new or max(len(old), len(new)) <= LONGEST_DETAIL:
-        return old, new
-    before, after = old.split("\n"), new.split("\n")
-    groups = list(SequenceMatcher(None, before, after).get_grouped_opcodes(1))
-    old_parts = ("\n".join(before[group[0][1] : group[-1][2]]) for group in groups)
-    new_parts = ("\n".join(after[group[0][3] : group[-1][4]]) for group in groups)
-    return "\n[...]\n".join(old_parts), "\n[...]\n".join(new_parts)
-
-
 def _finding(
     base_tests: BaseTests,
     rule: str,
     message: str,
     failures: Failures,
-    details: Mapping[str, str] | None = None,
-    new_test: TestId | None = None,
+    cause: Sequence[SourceEdit] = (),
+    pins: Sequence[TestId] = (),
 ) -> Finding:
-    """At the line where the first test fails, with its old and new source."""
+    """At the line where the first test fails. `pins` are other tests of the new behaviour."""
     project, change = base_tests.project, base_tests.project.change
     test, failure = next(iter(failures.items()))
-    old = source_of(project, change.base, test)
-    new = source_of(project, change.head, new_test or head_version(project, test))
-    shown_old, shown_new = _shortened(dedent(old), dedent(new))
-    listed = [f"{other}: {_error(result)[:150]}" for other, result in failures.items()]
+    each = [
+        of_expectation(base_tests, *pair, cause) for pair in list(failures.items())[:_MOST_READ]
+    ]
+    # Every test's first edit comes before any test's second.
+    expected = [excerpt for row in zip_longest(*each) for excerpt in row if excerpt]
     details = {
-        **(details or {}),
-        "failures": some(listed, 6, "\n") if len(listed) > 1 else "",
-        "old test": shown_old,
-        "new test": shown_new if new != old else "",
+        "tests": some([t.name or t.path for t in failures], 6) if len(failures) > 1 else "",
+        "expected": listed(expected, 8),
+        "also tested by": some([pin.name or pin.path for pin in pins], 3),
+        "cause": listed(map(of_source, cause), 6),
     }
     is_edited = change.base.entries.get(test.path) != change.head.entries.get(test.path)
     line = _line(project, test, failure)
     found = finding(rule, message, change.base, test.path, line, removed=is_edited, details=details)
     found = found.replace(tests=sorted(functions(failures)))
     # An acknowledgement must not carry over to other tests, or to another expectation.
-    return found.identified(rule, sorted(functions(failures)), new)
+    now = (
+        [source_of(project, change.head, pin) for pin in pins[:1]],
+        sorted(e.new for e in expected),
+    )
+    return found.identified(rule, sorted(functions(failures)), now)

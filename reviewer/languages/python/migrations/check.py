@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from reviewer.change import Change
 from reviewer.findings import Finding, Status, StepResult
+from reviewer.languages.python.migrations.data import altered_data
 from reviewer.languages.python.migrations.drift import missing_migrations
 from reviewer.languages.python.migrations.drops import dropped_but_declared
 from reviewer.languages.python.migrations.history import (
@@ -33,7 +34,8 @@ def check_migrations(session: Session) -> StepResult:
     findings = list(_rewritten(change, before, after))
     for folder in sorted({folder_of(migration.path) for migration in after}):
         findings += _second_head(change, folder)
-    findings += dropped_but_declared(change, [m for m in after if m.path not in change.base])
+    added = [migration for migration in after if migration.path not in change.base]
+    findings += [*dropped_but_declared(change, added), *altered_data(change.head, added)]
     parts = [count(len({m.name for m in before + after}), "migration") + " changed"]
     parts = parts if before or after else []
     examined, failed = bool(parts), False

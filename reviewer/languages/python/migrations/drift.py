@@ -81,6 +81,7 @@ def _django_pending(project: Project, side: Snapshot) -> list[str]:
         raise _NothingToAskError("there is no manage.py and no DJANGO_SETTINGS_MODULE")
     program = [posixpath.relpath(script, project.path)] if script else ["-m", "django"]
     words = [*program, "makemigrations", "--check", "--dry-run", "--noinput", "--no-color"]
+    words.append("--skip-checks")  # a library's test settings need not pass the system checks
     output = _run(project, side, [*words, *([f"--settings={settings}"] if settings else [])])
     # The second form is for a new field that needs a default.
     found = re.findall(r"^ {4}\W (\w.*)|^(Field .* not migrated).*", output.text, re.MULTILINE)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from reviewer.change import FileChange, Snapshot
 from reviewer.findings import Finding
+from reviewer.languages.python.migrations.history import read_migration
 from reviewer.languages.python.nodes import module, parse
 from reviewer.languages.python.rules import (
     expectations,
@@ -27,6 +28,7 @@ from reviewer.project.rules import Mutant, Names, Pattern, Rules, Scan
 from reviewer.syntax import Splice
 from reviewer.testing import TestResult, TestRun
 from reviewer.testing.runner import Statement
+from reviewer.util.paths import folder_of
 
 _TOOLS = re.compile(
     r"(^|^src/)(pytest|_pytest|unittest|ruff|mypy|coverage)(\.py|/__(init|main)__\.py)$"
@@ -88,6 +90,12 @@ class PythonRules(Rules):
 
     def changed_statements(self) -> Iterable[Statement]:
         return self._statements
+
+    def is_program(self, path: str) -> bool:
+        head = self.project.change.head
+        text, in_package = head.text(path) or "", self.project.roles.is_package(folder_of(path))
+        is_script = not in_package and (text.startswith("#!") or "__main__" in text)
+        return is_script or read_migration(head, path) is not None
 
     def first_statement(self, path: str, line: int) -> Statement | None:
         return statements.first_statement(self.project.change.head, path, line)

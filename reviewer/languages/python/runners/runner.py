@@ -74,6 +74,8 @@ class PythonRunner:
             code = filter(project.is_code, project.change.head.files)
             test_code = list(filter(project.roles.is_test_code, code))
             observers["demur_idle"] = {"files": files, "test_code": test_code}
+        if options.caught_errors:
+            observers["demur_crashes"] = {}
         if options.model_test or options.calls:
             observers["demur_proof"] = {"seconds": project.policy.limits.proof_seconds / 2}
         return observers
