@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes bubblewrap work where it can. Where it cannot, the report says that there was no sandbox.
+# Makes bubblewrap work where it can. Where it cannot, the report names the sandbox in use.
 set -uo pipefail
 
 works() {
@@ -18,5 +18,5 @@ if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted ]]; then
   works || sudo -n sysctl -q -w kernel.apparmor_restrict_unprivileged_userns=0
 fi
 
-works || echo "::warning title=Demur::bubblewrap does not work on this runner, so no proof test" \
-  "will run and the checks have no sandbox. Install it, and allow user namespaces."
+works || echo "::warning title=Demur::bubblewrap does not work on this runner, so the checks" \
+  "have a weaker sandbox or none. Install it, and allow user namespaces."

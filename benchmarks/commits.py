@@ -72,7 +72,11 @@ def main(ranges: tuple[tuple[Path, str], ...]) -> None:
             for commit in listed:
                 git.checkout(commit)
                 timing = time_commit(clone, scratch)
-                click.echo(f"{clone.name} {commit[:8]} {timing or 'incomplete'}")
+                said = (
+                    timing
+                    and f"{timing.review:.1f} s, suite {timing.suite:.1f} s, {timing.runs} runs"
+                )
+                click.echo(f"{clone.name} {commit[:8]} {said or 'incomplete'}")
                 timings += [timing] if timing else []
     if len(timings) < 2:
         raise click.ClickException("fewer than two reviews finished; run `review doctor` there")

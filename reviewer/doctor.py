@@ -7,6 +7,7 @@ from typing import Any
 
 from reviewer.checks.tests.findings import commonest_error, names
 from reviewer.checks.tests.gaps import unanswered
+from reviewer.checks.tests.service_entries import service_entries
 from reviewer.checks.tools.provide import ToolStatus, provide_tools
 from reviewer.checks.unchecked import suggested_checks
 from reviewer.errors import StepError, UsageError
@@ -61,9 +62,9 @@ def diagnose(
                 stored.save(checkout, grants := grants.replace(services=services))
             diagnosis = Diagnosis(
                 base=base,
-                sandbox="bubblewrap"
-                if session.host.sandbox
-                else f"none: {session.host.sandbox.why_not}",
+                sandbox=str(session.host.sandbox),
+                sandbox_remedy=session.host.sandbox.remedy,
+                service_entries=tuple(service_entries(session.root, services)),
                 projects=tuple(project for project, _, _ in examined),
                 granted_variables=grants.variables,
                 granted_paths=grants.mounts,
@@ -149,7 +150,11 @@ def _examine(
         output=run.process.output if run.problem else "",
     )
     # A key is never granted. A person must say so before a test may fail or skip for lack of one.
-    return found, {i for i in asked if i.grantable or i not in needed}, list(_services(run))
+    return (
+        found,
+        {i for i in asked if i.grantable or i not in needed},
+        [] if project.policy.tests.services else list(_services(run)),
+    )
 
 
 def _warnings(project: Project) -> Iterator[str]:

@@ -247,6 +247,8 @@ class Report(StepResult):
     policy: Text = ""
     only: tuple[Text, ...] = ()
     """The checks that `--only` chose. A report that has any is a part, not a whole review."""
+    sandbox: Text = ""
+    """The back end that confined the project's code. Empty if none did."""
     independence: Text = ""
     usage: tuple[Usage, ...] = ()
     disputes: tuple[Dispute, ...] = ()

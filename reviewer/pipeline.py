@@ -206,6 +206,7 @@ def _blank_report(session: Session, only: Sequence[str], staged: bool) -> Report
         tree=change.head_tree,
         files=len(change.files),
         policy=session.policy.preset,
+        sandbox=str(session.host.sandbox or ""),
         only=tuple(only),
         unreviewed=tuple(left_out(session)),
         notes=session.notes,

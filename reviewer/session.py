@@ -111,7 +111,7 @@ def open_session(
         try:
             yield Session(change, loaded, host, projects, root, notes)
         finally:
-            processes.stop(strays=not sandbox)
+            processes.stop(strays=not sandbox.has_namespaces)
             host.tree_pool.close()
             prune_cache()
 

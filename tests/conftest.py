@@ -12,7 +12,8 @@ from support.models import ModelServer
 from support.repo import Repo
 
 from reviewer.execution import Executor
-from reviewer.execution.sandbox import Sandbox
+from reviewer.execution.sandbox import BACK_ENDS, Sandbox
+from reviewer.execution.sandbox.landlock import Landlock
 from reviewer.languages.python import language
 from reviewer.languages.python.environment import interpreter
 from reviewer.languages.python.environment.interpreter import describe
@@ -58,7 +59,7 @@ def isolated(monkeypatch, tmp_path_factory):
 def own_environment_is_read_once():
     """Most projects here use this environment. It has many files, and no test changes it."""
     stamped, described = cache(stamp), cache(lambda: describe(sys.executable, Path("/nowhere")))
-    probed = cache(lambda program, find=Sandbox.find: find())
+    probed = cache(lambda program, back_ends, find=Sandbox.find: find())
     ours = [sys.prefix, sys.base_prefix]
 
     def stamp_once(path):
@@ -70,7 +71,9 @@ def own_environment_is_read_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(interpreter, "stamp", stamp_once)
         patch.setattr(language, "describe", describe_once)
-        patch.setattr(Sandbox, "find", lambda: probed(shutil.which("bwrap")))
+        patch.setattr(
+            Sandbox, "find", lambda: probed(shutil.which("bwrap"), tuple(BACK_ENDS.items()))
+        )
         yield
 
 
@@ -94,18 +97,41 @@ def repo(tmp_path):
 def sandbox():
     """For tests that need bubblewrap. `.ci/run` must have it."""
     found = Sandbox.find()
-    if not found:
+    if not found.has_namespaces:
         (pytest.fail if os.getenv("REQUIRE_TOOLS") else pytest.skip)(found.why_not)
 
 
 @pytest.fixture
-def no_sandbox(monkeypatch, tmp_path_factory):
+def no_bubblewrap(monkeypatch, tmp_path_factory):
     """A bubblewrap that is refused its namespaces, as under AppArmor."""
     folder = tmp_path_factory.mktemp("bin")
     (folder / "bwrap").write_text("#!/bin/sh\necho 'setting up uid map: denied' >&2\nexit 1\n")
     (folder / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
     assert shutil.which("bwrap") == str(folder / "bwrap")
+
+
+@pytest.fixture
+def no_sandbox(no_bubblewrap, monkeypatch):
+    monkeypatch.delitem(BACK_ENDS, "Landlock")
+
+
+@pytest.fixture
+def landlock(no_bubblewrap):
+    if not (found := Sandbox.find()):
+        pytest.skip(found.why_not)
+
+
+@pytest.fixture
+def oldest_landlock(landlock, monkeypatch):
+    """With the rights that the first kernel of Ubuntu 24.04 has."""
+    monkeypatch.setitem(BACK_ENDS, "Landlock", lambda: Landlock(newest_abi=4))
+
+
+@pytest.fixture(params=["sandbox", "landlock", "oldest_landlock"])
+def any_sandbox(request):
+    request.getfixturevalue(request.param)
+    return request.param
 
 
 @pytest.fixture(params=["sandbox", "no_sandbox"])

@@ -10,10 +10,12 @@ from pathlib import Path
 from reviewer.errors import StepError
 from reviewer.execution.environment import Environment
 from reviewer.execution.git_copy import GitCopy
+from reviewer.execution.helpers import HELPER_PATHS
 from reviewer.execution.host import Host
 from reviewer.execution.mounts import Mounts
 from reviewer.execution.process import ProcessResult, Watch
-from reviewer.execution.sandbox import is_system
+from reviewer.execution.sandbox.confinement import Confinement, is_system
+from reviewer.execution.services import Services
 from reviewer.execution.trees import Tree, Trees
 from reviewer.policy import Policy
 from reviewer.util.credentials import holds_key
@@ -37,7 +39,8 @@ class Executor:
         # Without `.git`, because a model's search must not see the commit messages.
         own = [name for name in policy.sandbox.mounts if name not in policy.sandbox.granted]
         self._policy_mounts = Mounts(self.checkout, own)
-        self.has_network = policy.tests.network or not host.sandbox
+        self.has_network = policy.tests.network
+        self.has_services = bool(policy.tests.services)
         self.usual_variables = {*_SET_BY_US, *_PASSED_ON}
         self.granted_variables = [name for name in policy.tests.env if not holds_key(name)]
 
@@ -49,7 +52,7 @@ class Executor:
             _own_packages(),
             self._policy.model_dump(exclude={"reviewer", "github", "hook"}),
             [os.getenv(name) for name in (*_PASSED_ON, *self._policy.tests.env)],
-            [self.checkout, self.folder, bool(self._host.sandbox)],
+            [self.checkout, self.folder, str(self._host.sandbox)],
             self.mounts.stamps(),
         )
 
@@ -71,7 +74,7 @@ class Executor:
 
     def home(self, tree: Tree) -> Path:
         """The empty home folder that a command in the tree sees."""
-        return (Path("/tmp") if self._host.sandbox else tree.tmp) / "home"
+        return (Path("/tmp") if self._host.sandbox.has_namespaces else tree.tmp) / "home"
 
     def run(
         self,
@@ -88,39 +91,49 @@ class Executor:
         writable: Iterable[Path] = (),
         stdout: Path | None = None,
         grants: bool = True,
+        is_models_code: bool = False,
+        with_services: bool = False,
         watch: Watch | None = None,
     ) -> ProcessResult:
         """Run a command in a tree, with no variable of ours but those that `pass_env` names."""
         if not self._host.sandbox and self._policy.sandbox.mode == "required":
-            cause = f"the policy requires a sandbox, and {self._host.sandbox.why_not}"
+            cause = f"the policy requires a sandbox, and there is {self._host.sandbox}"
             raise StepError(cause, 'install bubblewrap, or set sandbox.mode = "auto"')
         where = cwd or self.folder
         if not (tree.folder / where).is_dir():
             raise StepError(f"the folder {where} is not in the tree", "correct it in the policy")
-        words = [str(word) for word in command]
+        entries = self._policy.tests.services if with_services else ()
+        services = Services(entries, tree, self.environment.program)
+        words, sandbox = [*services.words, *map(str, command)], self._host.sandbox
         mounts = self.mounts if grants else self._policy_mounts
-        replaced = mounts.place(tree, sandboxed=bool(self._host.sandbox))
-        if self._host.sandbox:
-            words[:0] = self._host.sandbox.wrap(
+        replaced = mounts.place(tree, sandboxed=sandbox.has_namespaces)
+        if sandbox.back_end:
+            helpers = HELPER_PATHS if entries else []
+            confinement = Confinement(
                 tree=tree.folder,
                 checkout=self.checkout,
                 cwd=tree.root / where,
                 tmp=tree.tmp,
-                readable=[*self._shown, *mounts.read_only, *readable],
+                readable=[*self._shown, *mounts.read_only, *readable, *helpers],
                 replaced=replaced,
                 writable=[tree.io, *writable],
                 network=network,
+                ports=services.ports,
+                is_models_code=is_models_code,
             )
-        return self._host.processes.run(
+            words[:0] = sandbox.back_end.wrap(confinement)
+        result = self._host.processes.run(
             words,
             cwd=tree.folder / where,
-            env={**self._environment(tree, pass_env), **(env or {})},
+            env={**self._environment(tree, pass_env), **services.variables, **(env or {})},
             seconds=seconds or self._policy.limits.check_seconds,
             file_mb=self._policy.limits.written_file_mb,
             memory_mb=memory_mb,
             stdout=stdout,
             watch=watch,
         )
+        services.raise_if_failed()
+        return result
 
     def _environment(self, tree: Tree, names: Iterable[str]) -> dict[str, str]:
         home = self.home(tree)
@@ -129,6 +142,7 @@ class Executor:
             "HOME": str(home),
             "TMPDIR": str(home.parent),
             "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",  # git stops at a settings file that it may not read
             **self.environment.variables(),
         }
         passed = (name for name in (*_PASSED_ON, *names) if not holds_key(name))

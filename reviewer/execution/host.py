@@ -21,5 +21,7 @@ class Host:
     tree_pool: TreePool = field(init=False)
 
     def __post_init__(self) -> None:
-        pool = TreePool(self.scratch, sandboxed=bool(self.sandbox), use_cache=self.cache.enabled)
+        pool = TreePool(
+            self.scratch, sandboxed=self.sandbox.has_namespaces, use_cache=self.cache.enabled
+        )
         object.__setattr__(self, "tree_pool", pool)

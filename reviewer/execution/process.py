@@ -99,7 +99,7 @@ class Processes:
             raise StepError("the review was stopped")
 
     def stop(self, *, strays: bool) -> None:
-        """`strays` also finds children that left their group, which only a sandbox prevents."""
+        """`strays` also finds children that left their group, which only bubblewrap prevents."""
         with self._lock:
             self._stopped = True
             for process in self._live:

@@ -19,7 +19,7 @@ class Tree:
     folder: Path
     """Where its files are on the host."""
     root: Path
-    """Where commands see its files. In a sandbox, that is the checkout's path."""
+    """Where commands see its files. Under bubblewrap, that is the checkout's path."""
     io: Path
     """A folder for results, at the same path for us and for its commands."""
     tmp: Path
@@ -54,7 +54,7 @@ class Trees:
         self._environment.add_files(folder)
         for name in ("io", "tmp/home"):
             (home / name).mkdir(parents=True)
-        root = self.checkout if self._host.sandbox else folder
+        root = self.checkout if self._host.sandbox.has_namespaces else folder
         return Tree(snapshot, folder, root, home / "io", home / "tmp")
 
     def shared(self, snapshot: Snapshot) -> Tree:

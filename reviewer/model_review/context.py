@@ -73,7 +73,8 @@ class ReviewContext:
     def tools(self) -> list[Tool]:
         if self.prover(None).why_not:
             return self.reading_tools
-        return [*self.reading_tools, *running_tools(self.prover, self.tests_run)]
+        seconds = self.session.policy.limits.proof_seconds / 2
+        return [*self.reading_tools, *running_tools(self.prover, self.tests_run, seconds)]
 
     def once_red(self, tests: Iterable[str]) -> str:
         """The source of these tests, each file with its imports and helpers but no other tests."""

@@ -41,8 +41,10 @@ class Conversation(Generic[R]):
         sample: int = 0,
     ) -> None:
         self._panel = model.panel
+        rounds = model.panel.settings.max_steps
+        self._tools = tools if rounds else ()
+        system += f"\n\n{prompt('rounds', rounds=rounds)}" if self._tools else ""
         self._system, self._reply, self._sample = model.panel.mask(system), reply, sample
-        self._tools = tools if model.panel.settings.max_steps else ()
         self._fallbacks = model.panel.fallbacks(model)
         self._earlier: list[Json] = []
         self._dialogue = self._open(model)
@@ -74,6 +76,8 @@ class Conversation(Generic[R]):
         except UnusableReply as error:
             if isinstance(error, Refusal) and self._fallbacks:
                 raise
+            if isinstance(error, Refusal) and error.is_flagged:
+                raise StepError(str(error), "choose another --model") from None
             retry = prompt("retry", problem=error)
         try:
             return self._dialogue.answer(retry, final=True)

@@ -20,7 +20,9 @@ class UnusableReply(Exception):
 
 
 class Refusal(UnusableReply):
-    def __init__(self, category: str) -> None:
+    def __init__(self, category: str, *, is_flagged: bool = False) -> None:
+        """A prompt that the vendor has flagged must not be sent to the same model again."""
+        self.is_flagged = is_flagged
         super().__init__("the model refused" + (f" ({category})" if category else ""))
 
 

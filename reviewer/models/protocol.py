@@ -9,7 +9,9 @@ from reviewer.models.errors import ServerError
 
 Json = dict[str, Any]
 Stop = Literal["done", "cut", "refused", "off-schema"]
-Feature = Literal["tools", "json_schema", "stream", "max_tokens", "cache_control", "include"]
+Feature = Literal[
+    "tools", "json_schema", "stream", "max_tokens", "cache_control", "include", "safety_identifier"
+]
 """A part of a request that some servers reject."""
 
 

@@ -22,11 +22,14 @@ class Tool:
     arguments: type[Reply]
     """Its docstring is the tool's description."""
     run: Callable[[Any], str]
+    limits: str = ""
+    """A sentence that follows the description."""
 
     @property
     def spec(self) -> ToolSpec:
         schema = self.arguments.wire_schema()
-        return ToolSpec(name=self.name, description=schema.pop("description"), parameters=schema)
+        description = f"{schema.pop('description')} {self.limits}".strip()
+        return ToolSpec(name=self.name, description=description, parameters=schema)
 
 
 class Toolbox:

@@ -84,6 +84,13 @@ class Security(Switch):
     ignore: tuple[str, ...]
 
 
+class Service(Table):
+    name: str = Field(pattern=r"^[A-Za-z][\w.-]*$")
+    command: Command = Field(min_length=1)
+    env: dict[Annotated[str, AfterValidator(_variable)], str] = Field(default_factory=dict)
+    ready: Command = ()
+
+
 class Tests(Switch):
     runner: Literal["auto", "pytest", "unittest", "django"] = "auto"
     args: tuple[str, ...]
@@ -92,6 +99,7 @@ class Tests(Switch):
     network: bool
     share_with_proofs: bool
     build: Command
+    services: tuple[Service, ...] = ()
 
 
 class Integrity(Switch):

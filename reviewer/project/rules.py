@@ -201,10 +201,8 @@ class Rules:
         """A test that runs a model's script, and reports what the script prints."""
         return script
 
-    def cheats_in_patch(
-        self, patched: Snapshot, file: FileChange, tests: Sequence[str], proved: Sequence[Snapshot]
-    ) -> Iterable[str]:
-        """Ways in which a patch makes `tests` pass without a fix. `proved` are earlier patches."""
+    def cheats_in_patch(self, patched: Snapshot, file: FileChange) -> Iterable[str]:
+        """Ways in which a patch makes a proof pass without a fix."""
         return ()
 
     def neighbours(

@@ -42,6 +42,7 @@ class ProjectDiagnosis(Frozen):
 class Diagnosis(Frozen):
     base: Text
     sandbox: Text
+    sandbox_remedy: Text = ""
     projects: tuple[ProjectDiagnosis, ...]
     granted_variables: tuple[Text, ...]
     granted_paths: tuple[Text, ...]
@@ -50,6 +51,7 @@ class Diagnosis(Frozen):
     policy_variables: tuple[Text, ...]
     policy_mounts: tuple[Text, ...]
     services: tuple[Text, ...]
+    service_entries: tuple[Text, ...] = ()
     suggested_checks: tuple[Text, ...]
     models: tuple[Text, ...] = ()
     """What one small call to each model showed."""
@@ -89,12 +91,17 @@ def render_diagnosis(diagnosis: Diagnosis, form: str) -> str:
 
 def _blocks(diagnosis: Diagnosis) -> Iterator[str]:
     yield f"The base is {diagnosis.base[:12]}. Sandbox: {diagnosis.sandbox}."
+    if remedy := diagnosis.sandbox_remedy:
+        yield f"On Ubuntu, AppArmor may be what stops bubblewrap. To allow it:\n  {remedy}"
     yield from map(_project, diagnosis.projects)
     if diagnosis.models or diagnosis.model_problems:
         rows = [("model", line) for line in diagnosis.models]
         yield _table([*rows, *(("problem", line) for line in diagnosis.model_problems)])
     if diagnosis.services:
         yield f"The suite may connect to: {', '.join(diagnosis.services)}. CI will need the same."
+    if diagnosis.service_entries:
+        yield "To give each run and each proof a server of its own, put this in .review.toml:"
+        yield from (entry.strip() for entry in diagnosis.service_entries)
     if granted := [*diagnosis.granted_variables, *diagnosis.granted_paths]:
         yield (
             f"Granted for this checkout: {squeeze(', '.join(granted))}\n"

@@ -320,6 +320,7 @@ def _about(report: Report) -> list[str]:
     lines = [
         f"{wording.subject(report)}. {wording.tally(report)}".strip(),
         report.policy and f"Policy: {report.policy}",
+        report.sandbox and f"Sandbox: {report.sandbox}",
         report.independence,
         *(wording.spending(usage) for usage in report.usage),
         report.transcript and f"Transcript: {report.transcript}",

@@ -69,7 +69,11 @@ def _blocks(report: Report, show_notes: bool) -> Iterator[str]:
     unread = [f"{', '.join(paths)}: {why}" for why, paths in wording.unread(report).items()]
     yield _listing("Not read by a model", unread)
     yield _listing("About this review", list(report.notes))
-    about = [report.independence, *map(wording.spending, report.usage)]
+    about = [
+        report.sandbox and f"Sandbox: {report.sandbox}",
+        report.independence,
+        *map(wording.spending, report.usage),
+    ]
     about += [f"Transcript: {report.transcript}"] if report.transcript else []
     yield _dim("\n".join(filter(None, about)))
     verdict = _label(report.verdict.upper(), report.verdict)

@@ -73,7 +73,7 @@ class TestMatrix:
     def can_isolate(self) -> bool:
         """Whether a run without the network can reach nothing that another run uses."""
         has_way_out = self._policy.tests.build or self._executor.mounts.has_socket
-        return bool(self._host.sandbox) and not has_way_out
+        return self._host.sandbox.has_namespaces and not has_way_out
 
     def would_repeat(self, doubtful_skips: Callable[[TestRun], object]) -> bool:
         """Whether the runs so far depend on nothing that may be different next time."""
@@ -136,6 +136,9 @@ class TestMatrix:
             cause = f"{runner.name} is not installed for {executor.environment.program}"
             fix = "install the project's test dependencies there, or give --python another"
             raise StepError(cause, fix)
+        if not (policy.tests.network or self._host.sandbox):
+            cause = f"tests.network = false cannot be kept: the sandbox is {self._host.sandbox}"
+            raise StepError(cause, "install bubblewrap, or remove that setting")
         confined = options.confined or bool(options.model_test)
         granted = policy.tests.share_with_proofs or not confined
         network = granted and policy.tests.network and not options.offline
@@ -154,7 +157,7 @@ class TestMatrix:
         with nullcontext() if is_isolated else self._take_turn(), ExitStack() as cleanup:
             tree = self._trees.fresh(snapshot)
             cleanup.callback(self._trees.discard, tree)
-            self._build(tree, granted)
+            self._build(tree, granted, confined)
             log = cleanup.enter_context(closing(EventLog(runner, executor, tree)))
             command = runner.command(tree, log.path, select, options)
             process = executor.run(
@@ -163,6 +166,8 @@ class TestMatrix:
                 env=command.env,
                 pass_env=policy.tests.env if granted else (),
                 grants=granted,
+                is_models_code=confined,
+                with_services=True,
                 network=network,
                 seconds=options.seconds,
                 memory_mb=policy.limits.proof_memory_mb if confined else None,
@@ -176,12 +181,17 @@ class TestMatrix:
                 runner.after_suite(tree)
             return run
 
-    def _build(self, tree: Tree, granted: bool) -> None:
+    def _build(self, tree: Tree, granted: bool, confined: bool) -> None:
         tests = self._policy.tests
         if tests.build:
             variables = tests.env if granted else ()
             built = self._executor.run(
-                tree, tests.build, pass_env=variables, network=tests.network, grants=granted
+                tree,
+                tests.build,
+                pass_env=variables,
+                network=tests.network,
+                grants=granted,
+                is_models_code=confined,
             )
             if built.code != 0:
                 output = trim(self._executor.tidy(built.output), 2000)

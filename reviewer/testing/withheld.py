@@ -34,9 +34,10 @@ _TOOL_OUTPUT = re.compile(
 _DRIVER_VARIABLES = {"psycopg": "PG", "psycopg2": "PG", "MySQLdb": "MYSQL_", "mariadb": "MYSQL_"}
 _MISSING = re.compile(
     r"no such|not (found|set|defined|exist)|missing|required|unable to|can(no|')t|could not"
-    r"|KeyError|ImproperlyConfigured",
+    r"|permission denied|KeyError|ImproperlyConfigured",
     re.IGNORECASE,
 )
+_LOCAL = re.compile(r"localhost:|127\.|::1:|/")
 _PATH_IN_TEXT = re.compile(r"[\w.~/@+-]+")
 
 
@@ -124,7 +125,10 @@ class Withholding:
         accesses = {a._replace(test=a.test and "any") for a in accesses if a.test in tests}
         possible = [item for access in accesses for item in self._possible(access)]
         offline = not (run.granted and self._executor.has_network)
-        if offline and any(access.what in ("connect", "driver") for access in accesses):
+        remote = [a for a in accesses if a.what in ("connect", "driver")]
+        if self._executor.has_services:
+            remote = [a for a in remote if a.what == "connect" and not _LOCAL.match(a.name)]
+        if offline and remote:
             possible.append(Withheld("network", "", grantable=False))
         return self._lacked(run, possible)
 

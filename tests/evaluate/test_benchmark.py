@@ -120,11 +120,11 @@ def test_block_that_stands_on_a_failed_cross_examination_is_not_counted(server, 
     assert "it was cut off" in result["records"][0]["failure"]
 
 
-def test_without_a_sandbox_the_result_says_why_nothing_was_reproduced(server, quick, no_sandbox):
+def test_without_a_sandbox_a_review_with_a_proof_does_not_finish(server, quick, no_sandbox):
     play(server, proven, m=always_right)
-    result = measure(*quick, "--limit", 1)
-    assert values(result)["reproduced"] == 0
-    assert any("there is no sandbox" in note for note in result["notes"])
+    result = measure(*quick, "--limit", 1, exits=3)
+    assert values(result)["answered"] == 0.5
+    assert any("there is no sandbox" in failure for failure in result["failures"])
 
 
 def test_wrong_key_is_not_tried_on_every_case(server, quick):

@@ -118,8 +118,9 @@ def test_the_gate_opens_for_a_real_sign_off_and_at_no_other_time(
     assert not any(fault.times for fault in hub.faults)
 
 
-def test_a_forks_code_runs_in_stage_one_alone(no_sandbox, repo, hub, server, actions, tmp_path):
-    branch_off(without_gate(start(repo, only("tests", extra=MODEL))))
+def test_a_forks_code_runs_in_stage_one_alone(repo, hub, server, actions, tmp_path):
+    # Without a sandbox, the fork's code leaves a trace wherever it runs.
+    branch_off(without_gate(start(repo, only("tests", extra=f'sandbox.mode = "off"\n{MODEL}'))))
     trace = tmp_path / "trace"
     records = f"import os\nopen({str(trace)!r}, 'a').write(repr(dict(os.environ)) + '\\n')\n"
     loosened = only(extra="github.fork_proofs = true")

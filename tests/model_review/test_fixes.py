@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from support.claims import FAILS, FLOORED, IMPORT, MODEL, claim, defence, objections
+from support.models import Calls
 from support.repo import SHOP, only
 
 OLD = "    return total // size\n"
@@ -57,7 +58,7 @@ def test_fixes_are_refused_once_the_files_have_changed(repo, review):
         (patch(old="    return total / size\n"), "does not apply"),
         (patch(path="../outside.py"), "does not apply"),
         (patch("    return total // size * 1\n"), "does not pass"),
-        (patch("    return 3 if total == 21 else total // size\n"), "special-cases 21"),
+        (patch("    return 3 if total == 21 else total // size\n"), "neighbouring"),
         (patch("    return total // size + (total * size == 210)\n"), "neighbouring"),
         (
             patch("    import sys\n    return total // size + ('pytest' in sys.modules)\n"),
@@ -269,3 +270,23 @@ def test_a_unittest_project_gets_a_proof_and_a_fix_in_its_own_style(repo, server
     )
     assert (proved(report), len(server.asked("FixReply"))) == ([True], 2)
     assert "unittest.TestCase" in server.asked("Objections")[0].text
+
+
+def test_a_fix_may_name_the_value_that_the_defect_is_about(review):
+    pages = SHOP["shop/paging.py"] + "\n\ndef quote(name):\n"
+    base = {"shop/paging.py": pages + "    return name if name in HIDDEN else f'[{name}]'\n"}
+    base["shop/paging.py"] += "\n\nHIDDEN = ['ROWID'.lower()]\n"
+    head = {"shop/paging.py": pages + "    return f'[{name}]'\n"}
+    test = "from shop.paging import quote\n\n\ndef test_rowid():\n"
+    test += "    assert quote('rowid') == 'rowid'\n"
+    found = claim(quote="return f'[{name}]'", test=test)
+    fix = patch("return name if name == 'rowid' else f'[{name}]'", "return f'[{name}]'")
+    assert proved(review(fix, base=base, head=head, claims=[found])) == [True]
+
+
+def test_the_fixer_can_try_a_patch_before_it_answers(server, review):
+    tries = [("try_patch", {"edits": patch(new)["edits"]}) for new in (OLD + "    # no\n", HONEST)]
+
+    assert proved(review(Calls(tries), patch())) == [True]
+    results = server.asked("FixReply")[-1].text
+    assert "Not proved: the test does not pass with it" in results and "Proved." in results

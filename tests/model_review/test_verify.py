@@ -97,7 +97,7 @@ def test_without_a_sandbox_the_test_is_shown_and_not_run(repo, server, no_sandbo
     test = f"open({str(tmp_path / 'ran')!r}, 'w')\n{FAILS}"
     server.on("Objections", objections(claim(test=test)))
     result = regression(repo).run(*MODEL)
-    assert (result.exit_code, (tmp_path / "ran").exists()) == (0, False)
+    assert (result.exit_code, (tmp_path / "ran").exists()) == (3, False)
     assert "assert pages(21, 10) == 3" in result.stdout
     assert "not run: there is no sandbox" in result.stdout
     assert "run_test" not in server.requests[0].text
@@ -200,3 +200,18 @@ def test_no_proof_starts_once_the_time_is_spent(repo, server, sandbox, monkeypat
     report = regression(repo).json(*MODEL)
     assert report["verdict"] == "incomplete"
     assert [finding["proof"]["outcome"] for finding in report["findings"]] == ["unrun"]
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("`pages` now refuses a negative size.", "blocked"),
+        ("`pages` no longer counts a partly filled last sheet.", "needs-human"),
+    ],
+)
+def test_a_changelog_line_defends_only_the_case_that_it_mentions(
+    repo, server, sandbox, line, verdict
+):
+    server.on("Objections", objections(claim()))
+    server.on("DefenceReply", defence("intended", "CHANGELOG.md", line))
+    assert regression(repo, head={"CHANGELOG.md": line}).json(*MODEL)["verdict"] == verdict

@@ -9,6 +9,7 @@ from support.models import Calls, Events, Http
 
 from reviewer.errors import StepError
 from reviewer.models import Reply
+from reviewer.models.adapters import openai_chat
 from reviewer.models.errors import UnusableReply
 
 FOUND = {"remarks": ["a bug"]}
@@ -182,3 +183,45 @@ def test_a_server_that_ignores_the_request_to_stream(ask):
     choice = {"message": {"content": json.dumps(FOUND)}, "finish_reason": "stop"}
     ask.script(Http(200, {"choices": [choice]}))
     assert ask() == ["a bug"]
+
+
+CALL = {"index": 0, "id": "c", "function": {"name": "read", "arguments": '{"length": 5}'}}
+
+
+def thinking(**more):
+    return {"thinking_blocks": [{"type": "thinking", **more}]}
+
+
+@pytest.mark.parametrize("index", [{}, {"index": 0}])
+def test_signed_thinking_goes_back_whole_and_with_the_same_tools(ask, server, index):
+    pieces = [thinking(thinking=text, **index) for text in ("one ", "two")]
+    signed = thinking(thinking="", signature="A", **index)
+    ask.script(chunks(*pieces, signed, {"tool_calls": [CALL]}), "Some prose.", FOUND)
+
+    assert ask() == ["a bug"]
+    first, _, last = (asked.body for asked in server.requests)
+    (block,) = last["messages"][2]["thinking_blocks"]
+    assert (block["thinking"], block["signature"]) == ("one two", "A")
+    assert last["tools"] == first["tools"] and "response_format" not in last
+
+
+def test_lists_of_strings_and_of_parts_are_read(ask, server):
+    fields = {"provider_specific_fields": {"thought_signatures": ["c2ln"]}}
+    parts = [{"type": "text", "text": json.dumps(FOUND)}]
+    ask.script(chunks({**fields, "tool_calls": [CALL]}), chunks({"content": parts}))
+
+    assert ask() == ["a bug"]
+    assert fields.items() <= server.requests[1].body["messages"][2].items()
+
+
+def test_a_flagged_prompt_is_sent_once(ask, server):
+    ask.script(Events([{"error": {"code": "cyber_policy", "message": "Flagged."}}]))
+    with pytest.raises(StepError, match=r"refused \(cyber_policy\)"):
+        ask()
+    assert len(server.requests) == 1
+
+
+def test_thinking_that_only_the_total_counts_is_charged():
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 900}
+    reply = {"choices": [{"message": {"content": "x"}, "finish_reason": "stop"}], "usage": usage}
+    assert openai_chat._turn(reply, has_format=False).tokens.output == 800

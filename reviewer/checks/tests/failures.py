@@ -191,8 +191,19 @@ class FailureSorter:
             if project.environment.how_to_install:
                 fix = f", with Demur's own {project.language.name}; give --python the project's"
             return f"could not run on either side, for lack of a package{fix}"
-        if project.host.sandbox and "Operation not permitted" in result.message:
+        sandbox = project.host.sandbox
+        signs = [
+            "Operation not permitted",
+            *([] if sandbox.has_namespaces else ["ermission denied"]),
+        ]
+        if sandbox and any(sign in result.message for sign in signs):
             return "failed on both sides, perhaps for a right that the sandbox takes away"
+        starters = {a.test for a in self._head.accesses or () if a.what == "program"}
+        if result.id in starters and not sandbox.has_namespaces:
+            return (
+                "failed on both sides, and started a program. Without bubblewrap, that program may"
+                " not have run the code under review"
+            )
         if self._head.accesses is None:
             return "failed on both sides, and this runner cannot show what the tests lack"
         if not self._is_same_failure(result, before):

@@ -39,7 +39,6 @@ def check_fix(
     facts: StepResult,
     findings: Sequence[Finding],
     patched: Snapshot,
-    already_proved: Sequence[Snapshot] = (),
 ) -> FixResult:
     """Whether `patched` fixes all of `findings`, going by their proofs.
 
@@ -51,8 +50,7 @@ def check_fix(
 
     def check() -> FixResult:
         files = files_between(change.store, change.head, patched)
-        tests = [proof.test for _, proof in proofs]
-        if cheat := next(_cheats(projects, patched, files, tests, already_proved), None):
+        if cheat := next(_cheats(projects, patched, files), None):
             return FixResult(problem=cheat)
         for prover, proof in proofs:
             if not prover.passes(patched, proof.test):
@@ -83,15 +81,13 @@ def _cheats(
     projects: Sequence[Project],
     patched: Snapshot,
     files: Sequence[FileChange],
-    tests: Sequence[str],
-    already_proved: Sequence[Snapshot],
 ) -> Iterator[str]:
     """What the patch's text shows. `files` are the differences between the head and `patched`."""
     for file in files:
         if not (project := next((p for p in projects if _may_edit(p, file.path)), None)):
             yield f"it edits {file.path}, which is a test, a setting or not this project's source"
         elif project.is_code(file.path):
-            yield from project.rules.cheats_in_patch(patched, file, tests, already_proved)
+            yield from project.rules.cheats_in_patch(patched, file)
 
 
 def _may_edit(project: Project, path: str) -> bool:

@@ -45,7 +45,7 @@ def _proved_patch(context: ReviewContext, facts: Report, findings: Sequence[Find
     singles = [apply_patch(store, head, patch) for patch in patches]
 
     def check(patched: Snapshot) -> FixResult:
-        return check_fix(context, facts, findings, patched, already_proved=singles)
+        return check_fix(context, facts, findings, patched)
 
     merged = None
     with suppress(StepError):

@@ -14,7 +14,7 @@ from reviewer.model_review.fixes.edits import Edit, apply_edits
 from reviewer.model_review.panel import attempt
 from reviewer.model_review.proofs.cross_examine import cross_examine
 from reviewer.model_review.proofs.defences import stated_guarantee
-from reviewer.models import Conversation, Model, Reply, prompt
+from reviewer.models import Conversation, Model, Reply, Tool, prompt
 from reviewer.testing import TestId
 from reviewer.util.masking import MASK
 
@@ -31,6 +31,12 @@ class GuaranteedFixReply(FixReply):
     """The file in which the change promises what the test asserts, or ""."""
     guarantee_quote: str
     """The added lines that make that promise, copied exactly, or ""."""
+
+
+class TryPatch(Reply):
+    """Put a patch through the checks that your answer must pass, and see the first that fails."""
+
+    edits: list[Edit]
 
 
 @dataclass(frozen=True)
@@ -143,7 +149,13 @@ def _ask(
 ) -> list[_Attempt]:
     """One attempt, and one repair if it needs one."""
     system = prompt("fix_system", needs_guarantee=schema is GuaranteedFixReply)
-    conversation = Conversation(model, system, schema, context.tools)
+
+    def try_patch(call: TryPatch) -> str:
+        result = _try(context, facts, finding, proof, FixReply(edits=call.edits, test="")).result
+        return f"Not proved: {result.problem}\n{result.output}" if result.problem else "Proved."
+
+    tools = [*context.tools, Tool("try_patch", TryPatch, try_patch)]
+    conversation = Conversation(model, system, schema, tools)
     reply = conversation.ask(prompt("fix", finding=finding, code=context.code_for(finding)))
     first = _try(context, facts, finding, proof, reply)
     if not reply.edits or not (first.result.problem or first.result.test_findings):

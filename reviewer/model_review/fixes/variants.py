@@ -24,9 +24,13 @@ def missed_variant(
     code = text.encode()
     on_base, on_head = prover.run_both(code)
     # A variant keeps the test's expected value, which may not suit its input. The base then fails
-    # the assertion too, and its message shows the value that it computed.
+    # the same assertion, and its message shows the value that it computed.
     right = _errors(on_base)
-    judged = {*on_base.passed, *(f.id for f in on_base.failures if f.kind == "assertion")}
+    lines = {failure.id: failure.frames[-1:] for failure in on_head.failures}
+    same_line = (
+        f.id for f in on_base.failures if f.kind == "assertion" and f.frames[-1:] == lines.get(f.id)
+    )
+    judged = {*on_base.passed, *same_line}
     regressed = {
         failure.id: failure.headline
         for failure in on_head.failures

@@ -12,6 +12,7 @@ from reviewer.models import Choice, Prose, Reply
 from reviewer.session import Session
 
 _SHORTEST = 12  # characters
+_FILLER = "def test assert return with raises the and for not are that when still now its does"
 _NEARBY = 12  # lines
 
 
@@ -45,6 +46,8 @@ def check_defence(session: Session, finding: Finding, reply: DefenceReply) -> Qu
         # The lines around it may be other entries of a changelog.
         if is_doc(quote.path) and _subjects(session, finding).isdisjoint(_words(quote.text)):
             return "its quote does not name the code that the finding is about"
+        if is_doc(quote.path) and not _mentions_the_input(session, finding, quote):
+            return "its quote does not mention the case that the test tries"
     elif reply.defence == "illegal-input":
         if _expects_the_refusal(session, finding):
             return "the test expects that input to be refused, and objects to what else happens"
@@ -74,6 +77,22 @@ def stated_guarantee(session: Session, finding: Finding, path: str, text: str) -
     return (
         quote if is_added and _subjects(session, finding) & _words_around(change, quote) else None
     )
+
+
+def _mentions_the_input(session: Session, finding: Finding, quote: Quote) -> bool:
+    """Whether the quote shares a word or a value with the test, other than the code's own names."""
+    if not finding.proof:
+        return True
+    names = "|".join(map(re.escape, _subjects(session, finding))) or "$^"
+    as_code = rf"(?m)^\s*(from|import) .*|\b({names})(?=[(`])"
+    tested, said = (_stems(re.sub(as_code, "", t)) for t in (finding.proof.test, quote.text))
+    return bool(tested & said - _stems(_FILLER))
+
+
+def _stems(text: str) -> set[str]:
+    """With `sizes` and `page_size`, both `size`."""
+    words = re.findall(r"\d+|[^\W\d_]{3,}", re.sub(r"\w+(Error|Exception)\b", "", text).lower())
+    return {word.removesuffix("s")[:5] for word in words}
 
 
 def _expects_the_refusal(session: Session, finding: Finding) -> bool:

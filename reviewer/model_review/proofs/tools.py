@@ -7,6 +7,7 @@ from difflib import unified_diff
 from reviewer.model_review.proofs.prover import Prover
 from reviewer.model_review.proofs.run import ProofRun
 from reviewer.models import Reply, Tool
+from reviewer.models.toolbox import LONGEST_RESULT
 from reviewer.syntax import Grammar
 from reviewer.util.text import digest, trim
 
@@ -21,7 +22,7 @@ class RunTest(Reply):
 
 
 class RunScript(Reply):
-    """Run a Python script on the base and on the head, and see a diff of what it prints."""
+    """Run a Python script on the base and on the head, and see all it prints, as a diff."""
 
     code: str
     """The whole script. An exception ends it, so catch and print those that you expect."""
@@ -29,7 +30,9 @@ class RunScript(Reply):
     """The path of the source file that it exercises."""
 
 
-def running_tools(prover_for: Callable[[str], Prover], tests_run: dict[str, str]) -> list[Tool]:
+def running_tools(
+    prover_for: Callable[[str], Prover], tests_run: dict[str, str], seconds: float
+) -> list[Tool]:
     """Each test that is run is added to `tests_run`, under its id."""
 
     def run_test(call: RunTest) -> str:
@@ -44,10 +47,15 @@ def running_tools(prover_for: Callable[[str], Prover], tests_run: dict[str, str]
         base, head = (_printed(run) for run in runs)
         if base == head:
             return "\n".join(["Both sides print the same:", *head])
-        whole = max(len(base), len(head))
-        return "\n".join(unified_diff(base, head, "base", "head", n=whole, lineterm=""))
+        fits = sum(map(len, [*base, *head])) < LONGEST_RESULT // 2
+        context = max(len(base), len(head)) if fits else 3
+        return "\n".join(unified_diff(base, head, "base", "head", n=context, lineterm=""))
 
-    return [Tool("run_test", RunTest, run_test), Tool("run_script", RunScript, run_script)]
+    limits = f"It is stopped after {seconds:g} seconds."
+    return [
+        Tool("run_test", RunTest, run_test, limits),
+        Tool("run_script", RunScript, run_script, limits),
+    ]
 
 
 def _results(base: ProofRun, head: ProofRun) -> Iterator[str]:

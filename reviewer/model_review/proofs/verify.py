@@ -166,6 +166,8 @@ def _prove(
     context: ReviewContext, facts: StepResult, model: Model, finding: Finding, claim: Claim
 ) -> Proof:
     prover = context.prover(finding.path)
+    if prover.allowed and prover.why_not:
+        raise StepError(prover.why_not, "run `review doctor`, or give --no-proofs")
     proof = prover.prove(claim.test, claim.fails_with)
     if proof.outcome != "broken" or _meant_to_fix(context, facts, finding, proof):
         return proof

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from reviewer.findings import Severity, StepResult, Unreviewed
 from reviewer.model_review.context import ReviewContext
 from reviewer.model_review.panel import attempt, attributed
-from reviewer.model_review.search.parts import Part, divide
+from reviewer.model_review.search.parts import Part, costly_files, divide
 from reviewer.model_review.search.prompt import SearchPrompt
 from reviewer.model_review.search.triage import skipped_model_review, triage
 from reviewer.models import Choice, Confidence, Conversation, Model, Prose, Reply
@@ -74,7 +74,10 @@ def _search(context: ReviewContext, facts: StepResult) -> SearchResult:
     parts, too_long = divide(change, readable, prompts.diff_room, context.session.is_test_code)
     jobs = [(model, part) for part in parts for model in context.panel.models]
     results = each(lambda job: _read(context, prompts, *job), jobs, policy.reviewer.concurrency)
-    gaps = [StepResult(unreviewed=(*unread, *too_long)), *(result.gaps for result in results)]
+    gaps = [
+        StepResult(unreviewed=(*unread, *too_long), notes=costly_files(parts)),
+        *(result.gaps for result in results),
+    ]
     claims = [claim for result in results for claim in result.claims]
     return SearchResult(claims, len(readable), StepResult.join(gaps), facts)
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from reviewer.languages import language_of
 from reviewer.model_review.reading.listing import diff_rows, heading
 from reviewer.models.budget import estimate_tokens
 from reviewer.util.text import digest
+
+_COSTLY_TOKENS = 15_000
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,21 @@ def divide(
     halves = _halve(placed, limit, 0)
     parts = [Part(tuple(sorted(half, key=lambda p: (is_test(p.path), p.path)))) for half in halves]
     return parts, list(dict.fromkeys(unread))
+
+
+def costly_files(parts: list[Part]) -> tuple[str, ...]:
+    """A note, if a few files make most of a large diff."""
+    sizes = Counter[str]()
+    for piece in (piece for part in parts for piece in part.pieces):
+        sizes[piece.path] += piece.tokens
+    large = {path: size for path, size in sizes.most_common(5) if size > _COSTLY_TOKENS}
+    if sum(large.values()) * 2 <= sizes.total():
+        return ()
+    return (
+        f"{', '.join(large)} made about {sum(large.values()):,} of the diff's {sizes.total():,}"
+        " tokens. To keep a vendored or generated file from the model, list the file under"
+        " `generated` in the policy, or mark it `linguist-vendored` in .gitattributes.",
+    )
 
 
 def _stem(path: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reviewer.change import Change
-from reviewer.findings import Finding, StepResult
+from reviewer.findings import CheckResult, Finding, StepResult
 from reviewer.model_review.search.parts import Part
 from reviewer.models import Reply, Tool, prompt
 from reviewer.models.budget import estimate_tokens
@@ -32,6 +32,11 @@ def describe(finding: Finding) -> str:
 
 def _without_varying(text: str) -> str:
     return re.sub(r"\S+", lambda word: "..." if _VARYING.search(word[0]) else word[0], text)
+
+
+def _status(check: CheckResult) -> str:
+    why = f" ({trim(_without_varying(squeeze(check.summary)), 300)})" * (check.status == "error")
+    return f"{check.name}: {check.status}{why}"
 
 
 def _is_hidden_failure(finding: Finding) -> bool:
@@ -86,7 +91,7 @@ class SearchPrompt:
             and (finding.path in paths or finding.path not in changed)
         ]
         # A set, so that the request is the same however the suite was sharded.
-        statuses = sorted({f"{check.name}: {check.status}" for check in self.facts.checks})
+        statuses = sorted(set(map(_status, self.facts.checks)))
         share = self.diff_room // 4
         groups = (g for g in self.facts.now_passing if any(line.path in paths for line in g.lines))
         green = [test for group in groups for test in group.tests]

@@ -3,6 +3,7 @@
 import re
 
 from reviewer.change import Change, FileChange
+from reviewer.change.attributes import marked_as_generated
 from reviewer.change.kinds import is_generated, is_lock
 from reviewer.findings import StepResult, Unreviewed
 from reviewer.policy import Policy
@@ -12,10 +13,11 @@ from reviewer.policy.schema import matches
 def triage(change: Change, policy: Policy) -> tuple[list[FileChange], list[Unreviewed]]:
     """The files that a model should read, and the rest with the reason."""
     readable, unread = [], []
+    marked = marked_as_generated(change.tip, [file.path for file in change.files])
     for file in change.files:
         if is_lock(file.path):
             unread.append(Unreviewed(path=file.path, reason="lock file"))
-        elif _is_generated(change, policy, file):
+        elif file.path in marked or _is_generated(change, policy, file):
             unread.append(Unreviewed(path=file.path, reason="generated"))
         elif file.kind == "oversized":
             reason = "larger than 8 MiB; if it is generated, list it in the policy's `generated`"

@@ -17,6 +17,7 @@ _CONTINUED = (
     "reasoning_content",
     "text",
     "summary",
+    "thinking",
 )
 
 
@@ -37,13 +38,26 @@ def join_chunks(chunks: Iterable[Json]) -> Json:
     return {"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage}
 
 
+def text_of(content: str | list[Json] | None) -> str:
+    """Some servers send a list of parts."""
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return content or ""
+
+
 def _merge(whole: Json, delta: Json) -> None:
     for key, value in delta.items():
-        if isinstance(value, dict):
+        if key == "content" and isinstance(value, list):
+            whole[key] = (whole.get(key) or "") + text_of(value)
+        elif isinstance(value, dict):
             _merge(whole.setdefault(key, {}), value)
         elif isinstance(value, list):
             for piece in value:
-                _merge(_entry_for(piece, whole.setdefault(key, [])), piece)
+                entries = whole.setdefault(key, [])
+                if isinstance(piece, dict):
+                    _merge(_entry_for(piece, entries), piece)
+                else:
+                    entries.append(piece)
         elif key in _CONTINUED and value is not None:
             whole[key] = (whole.get(key) or "") + value
         elif value not in (None, ""):
@@ -55,9 +69,16 @@ def _entry_for(piece: Json, entries: list[Json]) -> Json:
     identity = {
         key: piece[key] for key in ("index", "id", "type") if piece.get(key) not in (None, "")
     }
+    # LiteLLM sends a block of thinking with no index. The signature ends the block.
+    if identity == {"type": "thinking"} and entries and "signature" not in entries[-1]:
+        return entries[-1] if entries[-1].get("type") == "thinking" else _new_entry(entries)
     if identity.keys() - {"type"}:
         for entry in reversed(entries):
             if all(entry.get(key, value) == value for key, value in identity.items()):
                 return entry
+    return _new_entry(entries)
+
+
+def _new_entry(entries: list[Json]) -> Json:
     entries.append({})
     return entries[-1]

@@ -1,6 +1,7 @@
 """What the adapters share: time limits, streamed responses, and errors as our own."""
 
 import json
+import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,9 +10,10 @@ from typing import Any
 import httpx2
 
 from reviewer.errors import StepError
-from reviewer.models.errors import BrokenReply, ServerError, Unreachable
+from reviewer.models.errors import BrokenReply, Refusal, ServerError, Unreachable
 
 _SILENCE_SECONDS = 600  # A local model can take minutes to read a prompt.
+_FLAGGED = re.compile(r"_policy(_violation)?$")  # such as `cyber_policy`
 # An error inside a 200 has no status of its own, so one is taken from its type or code.
 _STATUSES = {
     "overloaded": 529,
@@ -48,10 +50,12 @@ def _keep_alive(response: httpx2.Response) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, idle, 60)
 
 
-def server_error(response: httpx2.Response, body: Any) -> ServerError:
+def server_error(response: httpx2.Response, body: Any) -> ServerError | Refusal:
     error = body.get("error", body) if isinstance(body, dict) else body
     error = error if isinstance(error, dict) and error.get("message") else {"message": error or ""}
     code, status = error.get("code"), response.status_code
+    if isinstance(code, str) and _FLAGGED.search(code):
+        return Refusal(code, is_flagged=True)
     kinds = " ".join(str(error[key]) for key in ("type", "code", "details") if error.get(key))
     if response.is_success:
         by_kind = (status for word, status in _STATUSES.items() if word in kinds.lower())

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from reviewer.models.adapters.chat_stream import join_chunks
+from reviewer.models.adapters.chat_stream import join_chunks, text_of
 from reviewer.models.adapters.http import expecting, whole_body
-from reviewer.models.adapters.openai_client import connect, post
+from reviewer.models.adapters.openai_client import connect, post, safety_identifier
 from reviewer.models.errors import ServerError
 from reviewer.models.protocol import Call, Feature, Json, Request, Stop, Tokens, Turn
 
@@ -29,8 +29,8 @@ class OpenAIChat:
         if request.tools and "tools" in request.without:
             system += _NO_TOOLS
         # OpenAI's own models refuse the older name, and Ollama knows no other.
-        is_newer = self._model.startswith("gpt-") and not self._model.startswith("gpt-oss")
-        is_newer |= "max_tokens" in request.without
+        is_openais = self._model.startswith("gpt-") and not self._model.startswith("gpt-oss")
+        is_newer = is_openais or "max_tokens" in request.without
         body: Json = {
             "model": self._model,
             "messages": [{"role": "system", "content": system}, *request.history],
@@ -46,6 +46,8 @@ class OpenAIChat:
             ]
         if "stream" not in request.without:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
+        if is_openais and "safety_identifier" not in request.without:
+            body["safety_identifier"] = safety_identifier()
         if request.effort:
             body["reasoning_effort"] = request.effort
         return body
@@ -57,6 +59,8 @@ class OpenAIChat:
             return None
         if error.mentions("max_completion_tokens") and "max_tokens" not in request.without:
             return "max_tokens"
+        if error.mentions("safety_identifier") and "safety_identifier" not in request.without:
+            return "safety_identifier"
         if error.mentions(r"\bstream") and "stream" not in request.without:
             return "stream"
         if _sends_format(request):
@@ -75,7 +79,15 @@ def _has_tools(request: Request) -> bool:
 
 
 def _sends_format(request: Request) -> bool:
-    return "json_schema" not in request.without and (request.final or not _has_tools(request))
+    """Signed thinking is bound to the list of tools, so a request that replays any keeps them."""
+    is_signed = any(map(_holds_signed_thinking, request.history))
+    drops_tools = (request.final and not is_signed) or not _has_tools(request)
+    return drops_tools and "json_schema" not in request.without
+
+
+def _holds_signed_thinking(message: Json) -> bool:
+    blocks = (*(message.get("thinking_blocks") or ()), *(message.get("reasoning_details") or ()))
+    return any(block.get("signature") or block.get("data") for block in blocks)
 
 
 def _turn(completion: Json, *, has_format: bool) -> Turn:
@@ -83,11 +95,12 @@ def _turn(completion: Json, *, has_format: bool) -> Turn:
     message, usage = choice["message"], completion.get("usage") or {}
     if error := choice.get("error"):
         raise ServerError(502, str(error))
-    text = message.get("content") or ""
+    text = text_of(message.get("content"))
     reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
     # LM Studio applies the format to the reasoning, which then holds the answer.
     if has_format and not text.strip() and reasoning.lstrip().startswith("{"):
         text = reasoning
+    read = usage.get("prompt_tokens") or 0
     return Turn(
         text=text,
         calls=tuple(
@@ -100,9 +113,12 @@ def _turn(completion: Json, *, has_format: bool) -> Turn:
         ),
         stop="refused" if message.get("refusal") else _STOPS.get(choice["finish_reason"], "cut"),
         tokens=Tokens(
-            input=usage.get("prompt_tokens") or 0,
+            input=read,
             cache_read=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
-            output=usage.get("completion_tokens") or 0,
+            # Gemini counts its thinking only in the total.
+            output=max(
+                usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - read
+            ),
         ),
         replay=(message,),
     )

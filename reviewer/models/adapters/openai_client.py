@@ -1,5 +1,7 @@
 """What OpenAI's two APIs share."""
 
+import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -10,6 +12,7 @@ import openai
 from reviewer.models.adapters.http import connection_error, server_error, timeout
 from reviewer.models.protocol import Json
 from reviewer.models.providers import variable
+from reviewer.util.text import digest
 
 
 def connect() -> openai.OpenAI:
@@ -19,6 +22,11 @@ def connect() -> openai.OpenAI:
         base_url=variable("OPENAI_BASE_URL") or "https://api.openai.com/v1",
         max_retries=0,
     )
+
+
+def safety_identifier() -> str:
+    """With one, OpenAI suspends a flagged user and not the whole organisation. It is a hash."""
+    return digest("demur", os.getenv("GITHUB_REPOSITORY") or [platform.node(), os.getuid()])[:32]
 
 
 def context_size(name: str) -> int | None:

@@ -6,12 +6,12 @@ from typing import Any
 import openai
 
 from reviewer.models.adapters.http import expecting, server_error, unfinished, whole_body
-from reviewer.models.adapters.openai_client import connect, post
+from reviewer.models.adapters.openai_client import connect, post, safety_identifier
 from reviewer.models.errors import ServerError
 from reviewer.models.protocol import Call, Feature, Json, Request, Stop, Tokens, Turn
 from reviewer.util.text import digest
 
-_OPTIONAL: tuple[Feature, ...] = ("stream", "include")
+_OPTIONAL: tuple[Feature, ...] = ("stream", "include", "safety_identifier")
 
 
 class OpenAIResponses:
@@ -28,6 +28,7 @@ class OpenAIResponses:
             "text": {"format": {"type": "json_schema", **form}},
             "max_output_tokens": request.max_output,
             "prompt_cache_key": digest(request.system, request.history[0])[:32],
+            "safety_identifier": safety_identifier(),
             "store": False,
             "stream": True,
             "include": ["reasoning.encrypted_content"],

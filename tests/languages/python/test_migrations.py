@@ -97,6 +97,14 @@ def test_a_migration_that_the_base_lacks_too_is_not_the_changes(repo):
     assert found(repo, base, {"shop/views.py": "N = 1"}) == []
 
 
+def test_a_failing_system_check_does_not_hide_a_missing_migration(repo):
+    check = (
+        "from django.core import checks\nchecks.register(lambda **_: [checks.Error('No host')])\n"
+    )
+    head = {"shop/models.py": f"{MODELS}    stock = models.IntegerField(default=0)\n"}
+    assert found(repo, {**SITE, "shop/__init__.py": check}, head) == ["missing-migration"]
+
+
 def test_a_command_that_cannot_tell_does_not_pass(repo):
     base = {**only(), **SITE, "settings.py": "raise KeyError('SECRET')"}
     result = check(repo.change(base, {"shop/views.py": "N = 1"}).facts(), "migrations")

@@ -132,6 +132,7 @@ def _run(project: Project, side: Snapshot, arguments: list[str]) -> _Output:
                 [python_of(project).executable, *arguments],
                 env=project.environment.import_variables(tree),
                 pass_env=project.policy.tests.env,
+                with_services=True,
                 seconds=project.policy.limits.proof_seconds,
             )
         finally:

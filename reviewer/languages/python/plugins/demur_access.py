@@ -5,6 +5,7 @@ It does not know what the user has. Demur compares these events with that afterw
 
 from __future__ import annotations
 
+import atexit
 import os
 import pathlib  # noqa: F401  Before Python 3.11 it must see the real `os.stat` when it loads.
 import re
@@ -145,6 +146,7 @@ def test_started(test: str) -> None:
     _seen.clear()
 
 
+@atexit.register  # also when the runner stops early, as Django's does without its database
 def finished() -> None:
     for name in _DRIVERS:
         if name in sys.modules:

@@ -6,16 +6,19 @@ for it.
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import json
 import os
 import runpy
+import subprocess
 import sys
+from typing import Any
 
 
 def redirect_editable_installs(checkout: str, root: str) -> None:
-    """Without a sandbox the tree has a path of its own, and installs still name the checkout."""
+    """Without bubblewrap the tree has a path of its own, and installs still name the checkout."""
     environment = os.path.realpath(sys.prefix)
 
     def moved(path: str) -> str:
@@ -38,6 +41,20 @@ def redirect_editable_installs(checkout: str, root: str) -> None:
                 paths[:] = [moved(path) for path in paths]
 
 
+def pass_path_to_children(path: list[str]) -> None:
+    """A test may give its child new variables, with which the child would import the checkout."""
+    start = subprocess.Popen.__init__
+
+    @functools.wraps(start)
+    def with_path(process: Any, *arguments: Any, **options: Any) -> None:
+        if (env := options.get("env")) is not None:
+            own = filter(None, os.fsdecode(env.get("PYTHONPATH", "")).split(os.pathsep))
+            options["env"] = {**env, "PYTHONPATH": os.pathsep.join(dict.fromkeys([*own, *path]))}
+        start(process, *arguments, **options)
+
+    subprocess.Popen.__init__ = with_path  # type: ignore[assignment,method-assign]
+
+
 def main() -> None:
     with open(os.environ["DEMUR_JOB"], encoding="utf-8") as file:
         job = json.load(file)
@@ -46,6 +63,7 @@ def main() -> None:
     plugins = [here] if "events" in job else []  # only a test run needs them
     if job["root"] != job["checkout"]:
         redirect_editable_installs(job["checkout"], job["root"])
+        pass_path_to_children(job["path"])
     sys.path += plugins
     # The tool's modules are never garbage, and searching them takes a tenth of a short run.
     gc.disable()

@@ -12,10 +12,11 @@ import threading
 import traceback
 from typing import Any
 
-from demur_events import JOB, emit, shorten  # type: ignore[import-not-found]
+from demur_events import JOB, emit  # type: ignore[import-not-found]
 
 _ROOT = JOB["root"] + os.sep
 _LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_LONGEST_OUTPUT = 500_000
 _seen: set[Any] = set()
 _running = False
 
@@ -62,7 +63,9 @@ def run_script(source: str) -> None:
         except BaseException as error:
             frames = error.__traceback__ and error.__traceback__.tb_next
             traceback.print_exception(type(error), error, frames)
-    emit("printed", text=shorten(output.getvalue(), 20_000))
+    # Both sides are compared before anything is shortened for the model.
+    text, cut = output.getvalue()[:_LONGEST_OUTPUT], output.tell() > _LONGEST_OUTPUT
+    emit("printed", text=text + "\n[the rest was not kept or compared]" * cut)
 
 
 def test_started(test: str) -> None:

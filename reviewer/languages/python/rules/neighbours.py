@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from reviewer.change import FileChange, Snapshot
-from reviewer.languages.python.nodes import Function, module, parsed
+from reviewer.languages.python.nodes import Function, last_name, module, parsed
 from reviewer.languages.python.rules.special_cases import values_in
 from reviewer.languages.python.rules.vetting import find_tests
 
@@ -53,7 +53,8 @@ def _with_variants(test: str) -> tuple[str, dict[str, Function]]:
 
 
 def _other_values(test: Function) -> Iterator[Function]:
-    for value in sorted(values_in(test), key=repr):
+    inputs = {node.value for node in _inputs(test) if isinstance(node, ast.Constant)}
+    for value in sorted(values_in(test) & inputs, key=repr):
         if isinstance(value, int | float):
             neighbours: list[str | float] = [value + 1, value - 1]
         else:
@@ -76,5 +77,22 @@ def _longer_lists(test: Function) -> Iterator[Function]:
 
 def _lists(test: Function) -> list[ast.List]:
     """Not a decorator's, since a longer list of parameters or of their names is no new input."""
-    nodes = (node for statement in test.body for node in ast.walk(statement))
-    return [node for node in nodes if isinstance(node, ast.List) and node.elts]
+    in_body = {node for statement in test.body for node in ast.walk(statement)}
+    return [n for n in _inputs(test) if isinstance(n, ast.List) and n.elts and n in in_body]
+
+
+def _inputs(node: ast.AST) -> Iterator[ast.AST]:
+    """The parts of a test, apart from the values that its results are compared with."""
+    compared: list[ast.expr] = []
+    match node:
+        case ast.Compare(left, _, others):
+            compared = [left, *others]
+        case ast.Call(function) if last_name(function).startswith(("assert", "approx", "raises")):
+            compared = [*node.args, *(keyword.value for keyword in node.keywords)]
+        case ast.Assign([ast.Name(name)]) if name.startswith(("expect", "want")):
+            return
+    yield node
+    for child in ast.iter_child_nodes(node):
+        has_call = any(isinstance(inner, ast.Call) for inner in ast.walk(child))
+        if has_call or not (child in compared or getattr(child, "value", None) in compared):
+            yield from _inputs(child)

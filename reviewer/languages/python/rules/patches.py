@@ -1,12 +1,10 @@
 """Ways for a patch to make a proof pass without fixing the defect."""
 
-import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from reviewer.change import Change, FileChange, Snapshot
-from reviewer.languages.python.nodes import Function, module, parsed, span, strings, touching
-from reviewer.languages.python.rules.special_cases import values_in
+from reviewer.languages.python.nodes import module, strings
 from reviewer.util.masking import MASK
 
 _DJANGO_SETTINGS = re.compile(r"(^|/)settings(\.py$|/)")
@@ -21,13 +19,7 @@ _FORBIDDEN = {
 }
 
 
-def cheats(
-    change: Change,
-    patched: Snapshot,
-    file: FileChange,
-    tests: Sequence[str],
-    already_proved: Sequence[Snapshot],
-) -> Iterator[str]:
+def cheats(change: Change, patched: Snapshot, file: FileChange) -> Iterator[str]:
     """What can be seen in the text of one file that a patch edits."""
     path = file.path
     if _DJANGO_SETTINGS.search(path) and path not in change.by_new_path:
@@ -35,11 +27,6 @@ def cheats(
     if _doctests(patched, path) != _doctests(change.head, path):
         yield f"it edits a doctest in {path}"
     yield from _forbidden_lines(change, patched, file)
-    before = [module(side, path) for side in (change.head, *already_proved)]
-    before.append(module(change.base, change.old_path(path)))
-    tested = {value for test in tests for value in values_in(parsed(test))}
-    for value in sorted(_new_deciding_values(before, patched, file) & tested, key=repr):
-        yield f"it special-cases {value!r}, a value from the test"
 
 
 def _doctests(snapshot: Snapshot, path: str) -> set[str]:
@@ -53,38 +40,3 @@ def _forbidden_lines(change: Change, patched: Snapshot, file: FileChange) -> Ite
         allowed = max(len(pattern.findall(text or "")) for text in before)
         if len(pattern.findall(patched.text(file.path) or "")) > allowed:
             yield f"it {what}"
-
-
-def _new_deciding_values(
-    before: Sequence[ast.Module], patched: Snapshot, file: FileChange
-) -> set[object]:
-    """The values that the patch branches on, looks up or returns, and the code did not have."""
-    source = patched.text(file.path) or ""
-    functions = {n.name for n in touching(parsed(source), file.added) if isinstance(n, Function)}
-    known = {
-        value
-        for tree in before
-        for node in ast.walk(tree)
-        if (isinstance(node, Function) and node.name in functions)
-        or (node in tree.body and not isinstance(node, Function | ast.ClassDef))
-        for value in values_in(node)
-    }
-    added = [
-        node
-        for decision in _decisions(parsed(source))
-        for node in ast.walk(decision)
-        if isinstance(node, ast.Constant) and not file.added.isdisjoint(span(node))
-    ]
-    return {value for node in added for value in values_in(node)} - known
-
-
-def _decisions(tree: ast.AST) -> Iterator[ast.AST]:
-    for node in ast.walk(tree):
-        match node:
-            case ast.Compare() | ast.MatchValue() | ast.Return(value=ast.Constant()):
-                yield node
-            case ast.If(test=condition) | ast.IfExp(test=condition):
-                yield condition
-            case ast.Dict(keys=keys):
-                # Text keys are usually the names of fields.
-                yield from (key for key in keys if key and not strings(key))

@@ -134,10 +134,8 @@ class PythonRules(Rules):
     def script_as_test(self, script: str) -> str:
         return _SCRIPT.format(script)
 
-    def cheats_in_patch(
-        self, patched: Snapshot, file: FileChange, tests: Sequence[str], proved: Sequence[Snapshot]
-    ) -> Iterable[str]:
-        return patches.cheats(self.project.change, patched, file, tests, proved)
+    def cheats_in_patch(self, patched: Snapshot, file: FileChange) -> Iterable[str]:
+        return patches.cheats(self.project.change, patched, file)
 
     def neighbours(
         self, test: str, patched: Snapshot, files: Sequence[FileChange]

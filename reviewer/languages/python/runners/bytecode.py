@@ -54,8 +54,8 @@ class Bytecode:
                 write_whole(archive, content.getvalue())
 
     def _archive(self, tree: Tree) -> Path | None:
-        # Bytecode records its file's path, which is the same from run to run only in a sandbox.
-        if not self._host.sandbox:
+        # Bytecode records its file's path, which is the same from run to run only with mounts.
+        if not self._host.sandbox.has_namespaces:
             return None
         key = [tree.root, self._executor.folder, tree.snapshot.conversions]
         folder = self._host.cache.folder(["bytecode without warnings", *key])
