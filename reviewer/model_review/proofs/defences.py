@@ -10,6 +10,7 @@ from reviewer.languages import outline
 from reviewer.model_review.reading.quotes import is_comment, locate, span
 from reviewer.models import Choice, Prose, Reply
 from reviewer.session import Session
+from reviewer.util.text import tokens
 
 _SHORTEST = 12  # characters
 _FILLER = "def test assert return with raises the and for not are that when still now its does"
@@ -44,7 +45,7 @@ def check_defence(session: Session, finding: Finding, reply: DefenceReply) -> Qu
         if kind not in ("test", "doc") or not file or file.added.isdisjoint(span(quote)):
             return "its quote is not from a test or a document that this change wrote"
         # The lines around it may be other entries of a changelog.
-        if is_doc(quote.path) and _subjects(session, finding).isdisjoint(_words(quote.text)):
+        if is_doc(quote.path) and _subjects(session, finding).isdisjoint(tokens(quote.text)):
             return "its quote does not name the code that the finding is about"
         if is_doc(quote.path) and not _mentions_the_input(session, finding, quote):
             return "its quote does not mention the case that the test tries"
@@ -151,8 +152,4 @@ def _words_around(change: Change, quote: Quote) -> set[str]:
     functions = [scope.lines for scope in scopes if not scope.is_class]
     around = functions[0] if functions else range(quote.line - _NEARBY, span(quote).stop + _NEARBY)
     text = "\n".join(lines[max(around.start, 1) - 1 : around.stop - 1])
-    return _words(text) | {scope.name for scope in scopes}
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text))
+    return tokens(text) | {scope.name for scope in scopes}

@@ -9,7 +9,7 @@ from reviewer.change import Snapshot
 from reviewer.change.kinds import is_doc
 from reviewer.checks.integrity.hidden.base_tests import BaseTests
 from reviewer.checks.integrity.hidden.edits import SourceEdit, revert, source_edits
-from reviewer.checks.integrity.hidden.excerpts import of_expectation
+from reviewer.checks.integrity.hidden.excerpts import Expectations, of_source
 from reviewer.checks.integrity.runs import Failures, Outcomes, Selection, files, functions
 from reviewer.checks.integrity.selection import edited_head_tests, head_version, source_of
 from reviewer.policy.schema import matches
@@ -47,6 +47,7 @@ class CauseSearch:
         self._base = self._names.renamed()
         edits = source_edits(self._project, self._base)
         self._edits = [edit for edit in edits if edit.file.path not in base_tests.test_side]
+        self._expectations = Expectations(base_tests)
         self._searched: set[str] = set()
         self._noticed: dict[bool, Pins] = {}
         self.has_renames, self.missed_name = bool(self._names.renames), base_tests.missed_name
@@ -151,7 +152,7 @@ class CauseSearch:
 
     def _suspects(self, test: TestId, failure: TestResult) -> list[SourceEdit]:
         """The edits that a test can reach, with those first that share words with its failure."""
-        expected = of_expectation(self.base_tests, test, failure, ())
+        expected = self._expectations.of(test, failure, ())
         clues = tokens(failure.message).union(*(excerpt.replaced for excerpt in expected))
         reached = {
             self._probes[n] for n, t in self.retry.reached if t and t.function == test.function
@@ -161,7 +162,8 @@ class CauseSearch:
         def rank(edit: SourceEdit) -> tuple[bool, int, bool]:
             path, numbers = edit.file.path, edit.hunk.new if edit.hunk else ()
             ran = bool(edit.function) and (not numbers or any((path, n) in lines for n in numbers))
-            return not self._project.is_code(path), -len(edit.replaced & clues) - 2 * ran, not ran
+            shared = len(of_source(edit).replaced & clues)
+            return not self._project.is_code(path), -shared - 2 * ran, not ran
 
         return sorted((edit for edit in self._edits if self._may_reach(test, edit)), key=rank)
 

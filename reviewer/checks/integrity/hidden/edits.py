@@ -10,7 +10,7 @@ from reviewer.change import FileChange, Hunk, Snapshot
 from reviewer.change.snapshot import Entry
 from reviewer.project import Project
 from reviewer.syntax import Outline
-from reviewer.util.text import tokens, words
+from reviewer.util.text import words
 
 _MOST_LINES_PAIRED = 12
 Owner = tuple[str, ...]
@@ -29,11 +29,6 @@ class SourceEdit:
     @property
     def place(self) -> str:
         return f"{self.file.path}:{self.hunk.new.start}" if self.hunk else self.file.path
-
-    @property
-    def replaced(self) -> frozenset[str]:
-        """The words and numbers that only one side has."""
-        return frozenset(tokens(self.old) ^ tokens(self.new))
 
     @property
     def only_removes(self) -> bool:

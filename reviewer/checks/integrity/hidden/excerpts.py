@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from functools import cache, partial
 from itertools import groupby, takewhile
 from textwrap import dedent
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from reviewer.change import Change, FileChange, Hunk, Snapshot
 from reviewer.checks.integrity.hidden.base_tests import BaseTests
 from reviewer.checks.integrity.hidden.edits import SourceEdit
-from reviewer.checks.integrity.selection import head_version
+from reviewer.checks.integrity.selection import head_version, source_of
 from reviewer.project import Project
 from reviewer.syntax import Scope
 from reviewer.testing import TestId, TestResult
@@ -31,6 +32,7 @@ class Excerpt(NamedTuple):
 
     @property
     def replaced(self) -> frozenset[str]:
+        """The words and numbers that only one side has."""
         return frozenset(tokens("\n".join(self.old)) ^ tokens("\n".join(self.new)))
 
     @property
@@ -111,49 +113,91 @@ def _filled(lines: Iterable[str]) -> tuple[str, ...]:
     return tuple(line.rstrip() for line in lines if line.strip())
 
 
-def _of_hunk(change: Change, file: FileChange, hunk: Hunk) -> Excerpt:
-    old = _filled(change.base.lines(file.old_path or "")[hunk.old.start - 1 : hunk.old.stop - 1])
-    new = _filled(change.head.lines(file.new_path or "")[hunk.new.start - 1 : hunk.new.stop - 1])
-    line = hunk.new.start if hunk.new else hunk.old.start
-    # Git pairs whole blocks, so a line that both have is dropped to reach the difference sooner.
-    kept = set(old) & set(new) if set(old) != set(new) else set()
-    old, new = (tuple(text for text in side if text not in kept) for side in (old, new))
-    return Excerpt(file.path, line, old, new)
+def _of_hunks(change: Change, file: FileChange, hunks: Iterable[Hunk]) -> Iterator[Excerpt]:
+    before, after = change.base.lines(file.old_path or ""), change.head.lines(file.new_path or "")
+    for hunk in hunks:
+        old = _filled(before[hunk.old.start - 1 : hunk.old.stop - 1])
+        new = _filled(after[hunk.new.start - 1 : hunk.new.stop - 1])
+        # Git pairs whole blocks, so lines that both have are dropped.
+        kept = set(old) & set(new) if set(old) != set(new) else set()
+        old, new = (tuple(text for text in side if text not in kept) for side in (old, new))
+        yield Excerpt(file.path, hunk.new.start if hunk.new else hunk.old.start, old, new)
 
 
-def of_expectation(
-    base_tests: BaseTests, test: TestId, failure: TestResult, cause: Iterable[SourceEdit]
-) -> list[Excerpt]:
-    """The edits to a test itself, its failing line first, and those to the data that it reads."""
-    project, change = base_tests.project, base_tests.project.change
-    test = _as_defined(project, test, failure)
-    at = next((line for path, line in failure.frames if path == test.path), 0)
-    old = _scope(project, change.base, test)
-    kept = head_version(project, test)
-    new = _scope(project, change.head, kept)
-    if old and not new:
-        line = at if at in old.lines else old.header.start
-        return [
-            Excerpt(test.path, line, _filled(change.base.lines(test.path)[line - 1 : line]), ())
-        ]
-    own: list[Excerpt] = []
-    if old and new and (file := change.by_new_path.get(kept.path)):
-        parts = (Hunk(_within(h.old, old.lines), _within(h.new, new.lines)) for h in file.hunks)
-        nearest = sorted(parts, key=lambda part: (at not in part.old, abs(part.old.start - at)))
-        own = [_of_hunk(change, file, part) for part in nearest if part.old or part.new]
-        if rows := _rows_of_case(change, file, nearest, test):
-            own = rows + [excerpt for excerpt in own if (excerpt.line or 0) >= new.header.start]
-    clues = tokens(failure.message).union(*(edit.replaced for edit in cause))
-    others = [
-        (_is_named(project, file, hunk, test), len(excerpt.replaced & clues), excerpt)
-        for file, hunk in _outside_tests(base_tests, test)
-        if (excerpt := _of_hunk(change, file, hunk)).old or excerpt.new
+class _OutsideEdit(NamedTuple):
+    """An edit to a snapshot, a data file or a helper, or to a test module between its tests."""
+
+    excerpt: Excerpt
+    replaced: frozenset[str]
+    heading: set[str]
+    """The words of the nearest line above that names a test."""
+
+
+class Expectations:
+    """Each file is read once, since a snapshot can have an edit for each of many tests."""
+
+    def __init__(self, base_tests: BaseTests) -> None:
+        self._project, self._test_side = base_tests.project, base_tests.test_side
+        self._outside_tests = cache(partial(_outside_tests, self._project))
+
+    def of(self, test: TestId, failure: TestResult, cause: Iterable[SourceEdit]) -> list[Excerpt]:
+        """The edits to a test itself, its failing line first, and those to the data it reads."""
+        project, change = self._project, self._project.change
+        test = _as_defined(project, test, failure)
+        at = next((line for path, line in failure.frames if path == test.path), 0)
+        kept = head_version(project, test)
+        old, new = _scope(project, change.base, test), _scope(project, change.head, kept)
+        if old and not new:
+            line = at if at in old.lines else old.header.start
+            removed = _filled(change.base.lines(test.path)[line - 1 : line])
+            return [Excerpt(test.path, line, removed, ())]
+        own: list[Excerpt] = []
+        if old and new and (file := change.by_new_path.get(kept.path)):
+            parts = (Hunk(_within(h.old, old.lines), _within(h.new, new.lines)) for h in file.hunks)
+            edited = (part for part in parts if part.old or part.new)
+            nearest = sorted(
+                edited, key=lambda part: (at not in part.old, abs(part.old.start - at))
+            )
+            own = list(_of_hunks(change, file, nearest))
+            if rows := _rows_of_case(change, file, nearest, test):
+                own = rows + [excerpt for excerpt in own if (excerpt.line or 0) >= new.header.start]
+        clues = tokens(failure.message).union(*(of_source(edit).replaced for edit in cause))
+        others = [(named, len(e.replaced & clues), e.excerpt) for named, e in self._around(test)]
+        others.sort(key=lambda other: -other[1])
+        named = [excerpt for is_named, _, excerpt in others if is_named]
+        if own or named:
+            return own + named
+        return [excerpt for _, shared, excerpt in others if shared == others[0][1]]
+
+    def _around(self, test: TestId) -> Iterator[tuple[bool, _OutsideEdit]]:
+        """Each says whether it is in the test's own data: by the file's name, or by a heading."""
+        project, function = self._project, test.function_name
+        source = source_of(project, project.change.base, test)
+        for file in project.change.files:
+            is_shared = file.path in self._test_side and not project.roles.is_test(file.path)
+            if file.old_path and (is_shared or file.old_path == test.path):
+                name, is_data = posixpath.basename(file.path), not project.is_code(file.path)
+                is_its_file = function in tokens(name) or name in source or name in test.case
+                for edit in self._outside_tests(file):
+                    yield is_data and (is_its_file or function in edit.heading), edit
+
+
+def _outside_tests(project: Project, file: FileChange) -> list[_OutsideEdit]:
+    change = project.change
+    in_old, in_new = (
+        {line for scope in project.outline(side, path).tests.values() for line in scope.lines}
+        for side, path in ((change.base, file.old_path), (change.head, file.new_path))
+    )
+    hunks = [
+        h for h in file.hunks if in_old.isdisjoint(h.old) and (h.old or in_new.isdisjoint(h.new))
     ]
-    others.sort(key=lambda other: -other[1])
-    named = [excerpt for is_named, _, excerpt in others if is_named]
-    if own or named:
-        return own + named
-    return [excerpt for _, shared, excerpt in others if shared == others[0][1]]
+    lines, found = change.base.lines(file.old_path or ""), []
+    for hunk, excerpt in zip(hunks, _of_hunks(change, file, hunks), strict=True):
+        above = lines[max(hunk.old.start - _LINES_BELOW_A_NAME, 0) : hunk.old.start]
+        headings = (t for t in map(tokens, reversed(above)) if any(w.startswith("test") for w in t))
+        if excerpt.old or excerpt.new:
+            found.append(_OutsideEdit(excerpt, excerpt.replaced, next(headings, set())))
+    return found
 
 
 def _rows_of_case(
@@ -163,7 +207,7 @@ def _rows_of_case(
     pairs = (
         pair for part in parts if len(part.old) == len(part.new) for pair in zip(*part, strict=True)
     )
-    rows = (_of_hunk(change, file, Hunk(range(a, a + 1), range(b, b + 1))) for a, b in pairs)
+    rows = _of_hunks(change, file, (Hunk(range(a, a + 1), range(b, b + 1)) for a, b in pairs))
     return [row for row in rows if test.case and tokens(test.case) <= tokens("".join(row.old))]
 
 
@@ -182,36 +226,3 @@ def _scope(project: Project, side: Snapshot, test: TestId) -> Scope | None:
 
 def _within(lines: range, scope: range) -> range:
     return range(max(lines.start, scope.start), min(lines.stop, scope.stop))
-
-
-def _outside_tests(base_tests: BaseTests, test: TestId) -> Iterator[tuple[FileChange, Hunk]]:
-    """The edits to snapshots, data files and helpers, and to the rest of the test's own file."""
-    project, change = base_tests.project, base_tests.project.change
-    for file in change.files:
-        is_shared = file.path in base_tests.test_side and not project.roles.is_test(file.path)
-        if file.old_path and (is_shared or file.old_path == test.path):
-            scopes = project.outline(change.base, file.old_path).tests.values()
-            in_tests = {line for scope in scopes for line in scope.lines}
-            added = project.outline(change.head, file.new_path).tests.values()
-            in_new_tests = {line for scope in added for line in scope.lines}
-            for hunk in file.hunks:
-                if in_tests.isdisjoint(hunk.old) and (
-                    hunk.old or in_new_tests.isdisjoint(hunk.new)
-                ):
-                    yield file, hunk
-
-
-def _is_named(project: Project, file: FileChange, hunk: Hunk, test: TestId) -> bool:
-    """Whether a data file is the test's: by the file's name, or by a heading above the edit."""
-    if project.is_code(file.path):
-        return False
-    base, name = project.change.base, posixpath.basename(file.path)
-    scope = project.outline(base, test.path).tests.get(test.names)
-    source = (
-        "\n".join(base.lines(test.path)[scope.lines.start - 1 : scope.lines[-1]]) if scope else ""
-    )
-    if test.function_name in tokens(name) or name in source or name in test.case:
-        return True
-    above = base.lines(file.old_path or "")[: hunk.old.start][-_LINES_BELOW_A_NAME:]
-    headings = (line for line in reversed(above) if any(t.startswith("test") for t in tokens(line)))
-    return test.function_name in tokens(next(headings, ""))

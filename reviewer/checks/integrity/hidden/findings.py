@@ -7,7 +7,7 @@ from itertools import zip_longest
 from reviewer.checks.integrity.hidden.base_tests import BaseTests
 from reviewer.checks.integrity.hidden.causes import Cause
 from reviewer.checks.integrity.hidden.edits import SourceEdit
-from reviewer.checks.integrity.hidden.excerpts import listed, of_expectation, of_source
+from reviewer.checks.integrity.hidden.excerpts import Expectations, listed, of_source
 from reviewer.checks.integrity.hidden.explain import Explanations, Kind
 from reviewer.checks.integrity.rules import finding
 from reviewer.checks.integrity.runs import Failures, functions
@@ -20,6 +20,26 @@ from reviewer.testing import TestId, TestResult
 from reviewer.util.text import count, some
 
 _MOST_READ = 50
+_ONE_FINDING_EACH: dict[Kind, tuple[str, str, str]] = {
+    "more-set-up": (
+        "expectation-changed",
+        "fails on this code",
+        "passes with set-up that the change adds; confirm that real callers provide the same",
+    ),
+    "kept": (
+        "expectation-changed",
+        "fails on this code",
+        "passes after an edit that keeps its inputs and expected values; confirm that real callers"
+        " can follow",
+    ),
+    "flaky": ("flaky-test", "of the base failed on this code", "then passed"),
+    "repaired": (
+        "test-repaired",
+        "was failing",
+        "passes after an edit to the tests; confirm that the test was at fault",
+    ),
+}
+"""The rule, what the test did, and the rest of the message."""
 
 
 def findings(base_tests: BaseTests, explained: Explanations) -> Iterator[Finding]:
@@ -38,13 +58,12 @@ def findings(base_tests: BaseTests, explained: Explanations) -> Iterator[Finding
         yield _unpinned(base_tests, cause, group)
     loosened = {test for test, each in explained.items() if each.is_loosened}
     yield from _pinned(base_tests, by_cause("pinned"), loosened)
-    yield from _needs_set_up(base_tests, failures("more-set-up"))
-    yield from _kept(base_tests, failures("kept"))
+    for kind, (rule, verb, rest) in _ONE_FINDING_EACH.items():
+        if group := failures(kind):
+            yield _finding(base_tests, rule, f"{_fails(group, verb)}, and {rest}", group)
     removals = {test: each.removal for test, each in explained.items() if each.removal}
     yield from _removed(base_tests, removals, failures("removed"))
     yield from _renamed(base_tests, failures("renamed"))
-    yield from _flaky(base_tests, failures("flaky"))
-    yield from _repaired(base_tests, failures("repaired"))
     yield from _silenced(base_tests, failures("already-red"))
 
 
@@ -78,24 +97,6 @@ def _pinned(
         yield _finding(base_tests, "expectation-changed", message, broken, edits, sorted(others))
 
 
-def _needs_set_up(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
-    if failures:
-        message = (
-            f"{_fails(failures, 'fails on this code')}, and passes with set-up that the change"
-            " adds; confirm that real callers provide the same"
-        )
-        yield _finding(base_tests, "expectation-changed", message, failures)
-
-
-def _kept(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
-    if failures:
-        message = (
-            f"{_fails(failures, 'fails on this code')}, and passes after an edit that keeps its"
-            " inputs and expected values; confirm that real callers can follow"
-        )
-        yield _finding(base_tests, "expectation-changed", message, failures)
-
-
 def _removed(
     base_tests: BaseTests, removals: Mapping[TestId, Removal], failures: Failures
 ) -> Iterator[Finding]:
@@ -121,21 +122,6 @@ def _renamed(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
         base = base_tests.project.change.base
         line = _line(base_tests.project, first, failures[first])
         yield finding("api-followed", message, base, first.path, line, removed=True, level="low")
-
-
-def _flaky(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
-    if failures:
-        message = f"{_fails(failures, 'of the base failed on this code')}, and then passed"
-        yield _finding(base_tests, "flaky-test", message, failures)
-
-
-def _repaired(base_tests: BaseTests, failures: Failures) -> Iterator[Finding]:
-    if failures:
-        message = (
-            f"{_fails(failures, 'was failing')}, and passes after an edit to the tests; confirm"
-            " that the test was at fault"
-        )
-        yield _finding(base_tests, "test-repaired", message, failures)
 
 
 def _silenced(base_tests: BaseTests, red: Failures) -> Iterator[Finding]:
@@ -217,9 +203,8 @@ def _finding(
     """At the line where the first test fails. `pins` are other tests of the new behaviour."""
     project, change = base_tests.project, base_tests.project.change
     test, failure = next(iter(failures.items()))
-    each = [
-        of_expectation(base_tests, *pair, cause) for pair in list(failures.items())[:_MOST_READ]
-    ]
+    expectations = Expectations(base_tests)
+    each = [expectations.of(*pair, cause) for pair in list(failures.items())[:_MOST_READ]]
     # Every test's first edit comes before any test's second.
     expected = [excerpt for row in zip_longest(*each) for excerpt in row if excerpt]
     details = {
